@@ -12,7 +12,10 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
+
+NO_ROWS: Ints = np.empty(0, np.int32)
 
 
 def numbers(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
@@ -56,10 +59,22 @@ def positions(values: Ints, ordered: Ints) -> Ints:
     return np.where(ordered[found] == values, found, -1)
 
 
-def pair_codes(left: Ints, right: Ints) -> Ints:
+def is_in(values: Ints, ordered: Ints) -> Flags:
+    return positions(values, ordered) >= 0
+
+
+def pack(left: Ints, right: Ints) -> Ints:
     """One number for each unordered pair of numbers below 2**31."""
     codes: Ints = np.minimum(left, right).astype(np.int64) << 32 | np.maximum(left, right)
     return codes
+
+
+def unpack(pairs: Ints) -> tuple[Ints, Ints]:
+    return (pairs >> 32).astype(np.int32), (pairs & 0xFFFFFFFF).astype(np.int32)
+
+
+def ends(pairs: pa.Table) -> tuple[Ints, Ints]:
+    return numbers(pairs["left"]), numbers(pairs["right"])
 
 
 def first_rows(labels: Ints) -> Ints:

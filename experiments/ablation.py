@@ -5,19 +5,24 @@ summed over the sets.
 """
 
 from contextlib import nullcontext
+from dataclasses import replace
 from unittest.mock import patch
 
 import pandas as pd
 from labelled_sets import chosen_sets, study
 from scoring_sets import score
 
+from er_ml.matching.comparisons import levels_of
 from er_ml.matching.entity_sizes import SizePrior
 
 WITHOUT = {
     "nothing": None,
     "rivals": ("estimation.expected_rivals", lambda _: []),
     "limits on rare relatives": ("rivals.RARE_RELATIVES", 1e9),
-    "limits on m": ("estimation.MAX_DIFFERENT", {}),
+    "limits on m": (
+        "estimation.levels_of",
+        lambda field: [replace(level, max_m=1) for level in levels_of(field)],
+    ),
     "frequencies within communities": ("frequencies.COMMUNITIES", ()),
     "frequencies of near values": ("comparisons.FUZZY_FREQUENCY_WEIGHT", 0),
     "the refit under competition": ("training.REFIT", 0),

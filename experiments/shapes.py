@@ -41,10 +41,8 @@ def twenty_sources(frame: pd.DataFrame, attributes: dict) -> pd.DataFrame:
 
 def long_text(frame: pd.DataFrame, attributes: dict) -> pd.DataFrame:
     attributes["notes"] = "STRING"
-    streets = frame["street"].fillna("")
-    return frame.assign(
-        notes=sum((streets.sample(frac=1, random_state=n).array + " " for n in range(50)), "")
-    )
+    streets = [frame["street"].fillna("").sample(frac=1, random_state=n) for n in range(50)]
+    return frame.assign(notes=list(map(" ".join, zip(*streets, strict=True))))
 
 
 def one_common_surname(frame: pd.DataFrame, attributes: dict) -> pd.DataFrame:

@@ -12,11 +12,11 @@ import pyarrow as pa
 
 from er_ml.api.opening import WorkflowLike, resolve
 from er_ml.api.result import frame
+from er_ml.arrays import NO_ROWS, ends, pack
 from er_ml.errors import InputError
 from er_ml.jobs.labels import read_labels, read_truth
 from er_ml.jobs.options import Options, settings_for
 from er_ml.jobs.tables import named_pairs
-from er_ml.matching.arrays import NO_ROWS, ends, pack
 from er_ml.reporting import summarise
 from er_ml.research import judging
 from er_ml.research.answers import read_sample, save_answers

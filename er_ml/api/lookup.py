@@ -15,12 +15,12 @@ import pyarrow.compute as pc
 from er_ml.api.comparing import known_in, reasons_for
 from er_ml.api.entities import golden_values
 from er_ml.api.opening import Handle
-from er_ml.arrays import Ints, numbers, positions
+from er_ml.arrays import NO_ROWS, Ints, ends, numbers, positions
 from er_ml.errors import InputError, suggestion
 from er_ml.identity.binding import decided_pairs
 from er_ml.identity.live import Live
 from er_ml.matching import Constraints, Dataset, Model, link, route
-from er_ml.matching.arrays import NO_ROWS, components, ends, rank_within
+from er_ml.matching.arrays import components, rank_within
 from er_ml.matching.candidates import Candidates
 from er_ml.matching.context import binding
 from er_ml.matching.known import newcomer

@@ -194,7 +194,7 @@ def _fields(
         yield Field(
             numbered,
             workflow.match_key(group[0][0]) if group[0] else numbered.replace("_", " "),
-            replace(own, role=Role.DETAIL) if secondary else own,
+            replace(own, role=Role.DETAIL, max_m_different=1.0) if secondary else own,
             tuple(share_codes(slots)),
         )
 

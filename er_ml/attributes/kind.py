@@ -42,6 +42,8 @@ class Level:
     """Whether being alike in this way means less when the value is a common one."""
     min_u: float = 0.0
     """A floor for levels that mostly repeat what another field has said."""
+    max_m: float = 1.0
+    """A ceiling for levels that would grow until twins, or strangers, passed for matches."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ class Kind:
     """The share of matches whose values are not alike at all, until the data shows otherwise."""
     u_equal: float
     """The chance that two strangers have the same value, until the data shows otherwise."""
+    max_m_different: float = 1.0
+    """As a level's `max_m`."""
     levels: tuple[Level, ...] = ()
     derived: Mapping[str, Transform] = field(default_factory=dict)
     """Other forms of a value, for levels and keys to use."""

@@ -120,12 +120,14 @@ OTHER_NAME = Level(
     u=0.01,
     by_frequency=False,
     min_u=0.01,
+    max_m=0.003,
 )
 
 FAMILY_NAME = Kind(
     Role.FAMILY_NAME,
     m_different=0.04,
     u_equal=0.001,
+    max_m_different=0.15,
     levels=SPELLINGS,
     derived={"sound": each(jellyfish.metaphone), "start": characters(0, 3), "end": characters(-3)},
     keys=("sound", "start", "end"),
@@ -135,6 +137,7 @@ GIVEN_NAME = changed(
     role=Role.GIVEN_NAME,
     m_different=0.01,
     u_equal=0.005,
+    max_m_different=0.1,
     levels=(*SPELLINGS[:3], NICKNAME, OTHER_NAME, SPELLINGS[3], CONTRACTION, *SPELLINGS[4:]),
     derived={**FAMILY_NAME.derived, "nicknames": each(lambda name: _nicknames().get(name))},
 )
@@ -142,6 +145,7 @@ MIDDLE_NAME = Kind(
     Role.GIVEN_NAME,
     m_different=0.04,
     u_equal=0.04,
+    max_m_different=0.1,
     levels=(
         Level("an initial", f"{INITIAL} and {SAME_START}", m=0.15, u=0.02),
         Level("similar", f"{similar(0.85)} or {contained()}", m=0.05, u=0.003),

@@ -1,10 +1,10 @@
 """Each attribute's values in the one form that its type compares."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pyarrow as pa
 
+from er_ml.arrays import in_parallel
 from er_ml.attributes import addresses, contacts, identifiers, names, organisations, text
 from er_ml.attributes.coded import Transform, encode, recode
 from er_ml.attributes.dates import read_dates
@@ -44,10 +44,9 @@ CLEANERS: dict[Type, Transform] = {
 
 def normalise(records: Records, workflow: Workflow) -> pa.Table:
     """One dictionary column per attribute, row for row. Blanks and placeholders are null."""
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        mapping = pool.map if len(records) >= WORTH_THREADS else map
-        columns = mapping(partial(_normalised, records, workflow), workflow.attributes)
-        return pa.table(dict(zip(workflow.attributes, columns, strict=True)))
+    mapping = in_parallel if len(records) >= WORTH_THREADS else map
+    columns = mapping(partial(_normalised, records, workflow), workflow.attributes)
+    return pa.table(dict(zip(workflow.attributes, columns, strict=True)))
 
 
 def _normalised(records: Records, workflow: Workflow, attribute: str) -> pa.DictionaryArray:

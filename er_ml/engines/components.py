@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from er_ml.arrays import Flags, Ints, numbers
+from er_ml.arrays import Flags, Ints, ends, numbers
 from er_ml.attributes.coded import encode
 from er_ml.engines.cluster import Cluster
 from er_ml.engines.part import Part
@@ -22,7 +22,7 @@ from er_ml.engines.spread import Spread, pair_table
 from er_ml.engines.stored import in_memory, share
 from er_ml.engines.terms import Terms
 from er_ml.jobs.basis import with_staleness
-from er_ml.matching.arrays import components, ends
+from er_ml.matching.arrays import components
 from er_ml.matching.hash_index import hashes_of
 from er_ml.store.database import Store
 from er_ml.store.snapshot import Matches

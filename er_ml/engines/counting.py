@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from er_ml.arrays import ends, unpack
 from er_ml.attributes.coded import encode
 from er_ml.engines.cluster import Cluster
 from er_ml.engines.part import Part
@@ -13,7 +14,7 @@ from er_ml.engines.shelf import Shelf
 from er_ml.engines.spread import FREQUENCIES, Spread, pair_table
 from er_ml.jobs.frequencies import steadied
 from er_ml.matching import Frequencies
-from er_ml.matching.arrays import components, ends, unpack
+from er_ml.matching.arrays import components
 from er_ml.matching.frequencies import tally, worth_keeping
 from er_ml.matching.hash_index import hashes_of
 from er_ml.matching.lookalikes import judge, neighbours, passes

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import Ints, numbers
+from er_ml.arrays import Ints, ends, numbers, pack
 from er_ml.engines.cluster import Cluster
 from er_ml.engines.part import Part
 from er_ml.engines.resolving import RESOLVED
@@ -17,7 +17,6 @@ from er_ml.engines.stored import in_memory
 from er_ml.engines.terms import Terms
 from er_ml.jobs.search import search_index
 from er_ml.jobs.tables import Tables
-from er_ml.matching.arrays import ends, pack
 from er_ml.store.snapshot import Matches, Snapshot
 
 ORDERS = {

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import Flags, Ints, numbers
+from er_ml.arrays import NO_ROWS, Flags, Ints, ends, numbers
 from er_ml.engines.cluster import Cluster
 from er_ml.engines.components import Components
 from er_ml.engines.part import Part
@@ -27,7 +27,6 @@ from er_ml.jobs.preview import Preview, alarms
 from er_ml.jobs.scoring import Scored
 from er_ml.jobs.untouched import Earlier
 from er_ml.matching import crowds
-from er_ml.matching.arrays import NO_ROWS, ends
 from er_ml.reporting import Summary, measure, summarise
 from er_ml.sources import Records
 from er_ml.sources.records import Votes

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import Flags, Ints, distinct, labelled, numbers, whole
+from er_ml.arrays import Flags, Ints, distinct, ends, labelled, numbers, whole
 from er_ml.engines.part import Part
 from er_ml.engines.shelf import Shelf
 from er_ml.matching import Dataset, Frequencies
-from er_ml.matching.arrays import ends
 from er_ml.matching.known import Normalised
 from er_ml.sources import Records
 from er_ml.sources.records import Votes

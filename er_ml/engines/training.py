@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from er_ml.arrays import ends
 from er_ml.engines.cluster import Cluster
 from er_ml.engines.part import Part
 from er_ml.engines.shelf import Shelf
@@ -15,7 +16,7 @@ from er_ml.jobs.job import Job
 from er_ml.jobs.labels import decided_labels
 from er_ml.jobs.models import Choice
 from er_ml.matching import Model, train
-from er_ml.matching.arrays import components, ends
+from er_ml.matching.arrays import components
 from er_ml.sources import Records
 from er_ml.store.snapshot import Matches
 

@@ -7,7 +7,7 @@ from itertools import combinations, product
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import Flags, Ints, pair_codes
+from er_ml.arrays import Flags, Ints, pack
 from er_ml.identity.ledger import Decision
 from er_ml.store.snapshot import Matches
 
@@ -68,7 +68,7 @@ def covered(
             for (one, _), (other, _) in combinations(parts, 2):
                 spoken += product(one, other)
     ends = np.array(spoken, np.int64).reshape(-1, 2)
-    return np.isin(pair_codes(left, right), pair_codes(ends[:, 0], ends[:, 1]))
+    return np.isin(pack(left, right), pack(ends[:, 0], ends[:, 1]))
 
 
 def by_row(rows: Ints, entities: Ints) -> dict[int, int]:

@@ -6,12 +6,12 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import Flags, Ints, numbers
+from er_ml.arrays import Flags, Ints, ends, numbers
 from er_ml.identity.binding import decided_pairs
 from er_ml.identity.ledger import Decision
 from er_ml.jobs.scoring import Scored
 from er_ml.matching import Constraints, Resolution, link, route
-from er_ml.matching.arrays import components, ends
+from er_ml.matching.arrays import components
 
 MAX_FOLLOWERS = 100
 

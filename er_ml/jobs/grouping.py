@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from er_ml.arrays import Ints, first_rows, numbers, pair_codes
+from er_ml.arrays import Ints, first_rows, numbers, pack
 from er_ml.errors import InputError
 from er_ml.identity.backlog import backlog
 from er_ml.identity.binding import by_row, covered, decided_rows
@@ -62,7 +62,6 @@ def group(scored: Scored, basis: Basis, earlier: Earlier | None, *, overriding: 
         alone = _plain(route(data, free_links, workflow.thresholds).auto)
         unaided = pa.concat_tables([unaided.filter(~affected[numbers(unaided["left"])]), alone])
     matches.folder.release("pairs")
-    data.release()
     data.release()
 
     rows = decided_rows(basis.decisions, matches)
@@ -159,15 +158,15 @@ def _doubtful(
         strong = links.filter(numbers(links["probability"]) >= workflow.thresholds.review)
         answered = strong.filter(covered(*ends(strong), decisions, matches, holder))
         extra = pa.concat_tables([_plain(answered), _plain(extra)])
-    routed, between = resolution.review, pair_codes(*ends(extra))
-    is_news = np.not_equal(*ends(extra)) & ~np.isin(between, pair_codes(*ends(routed)))
+    routed, between = resolution.review, pack(*ends(extra))
+    is_news = np.not_equal(*ends(extra)) & ~np.isin(between, pack(*ends(routed)))
     pairs = pa.concat_tables([_plain(routed), _plain(extra).filter(is_news)])
 
     groups = np.concatenate([-1 - numbers(routed["task"]).astype(np.int64), between[is_news]])
     distinct, place = np.unique(groups, return_inverse=True)
     names = np.full(len(distinct), np.iinfo(np.int64).max)
     keys = (matches.keys[numbers(pairs[side])] for side in ("left", "right"))
-    np.minimum.at(names, place, pair_codes(*keys))
+    np.minimum.at(names, place, pack(*keys))
     fresh = [decision for decision in decisions if not decision.stale]
     unanswered = ~covered(*ends(pairs), fresh, matches, holder)
     table = pairs.add_column(0, "task", pa.array(names[place]))

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from er_ml.arrays import Flags, Ints, numbers, pair_codes, whole
+from er_ml.arrays import Flags, Ints, numbers, pack, unpack, whole
 from er_ml.errors import InputError
 from er_ml.identity.binding import decided_pairs
 from er_ml.identity.keys import span
@@ -57,10 +57,10 @@ def read_labels(given: str | Path | pd.DataFrame, records: Records) -> pa.Table 
 
 def labels_table(left: Ints, right: Ints, match: np.ndarray) -> pa.Table:
     """Each pair once, with the first label given for it."""
-    codes, first = np.unique(pair_codes(left, right), return_index=True)
-    ends = (codes >> 32).astype(np.int32), (codes & 0xFFFFFFFF).astype(np.int32)
-    table = pa.table({"left": ends[0], "right": ends[1], "match": match[first].astype(bool)})
-    return table.filter(ends[0] != ends[1])
+    codes, first = np.unique(pack(left, right), return_index=True)
+    left, right = unpack(codes)
+    table = pa.table({"left": left, "right": right, "match": match[first].astype(bool)})
+    return table.filter(left != right)
 
 
 def pairs_of_entities(entity: Ints, candidates: pa.Table) -> pa.Table:
@@ -149,7 +149,7 @@ def _pairs(table: pa.Table, records: Records) -> pa.Table:
     known, match = (left >= 0) & (right >= 0), numbers(answer) % 2 == 1
     _check_known(known, "the labels")
     known &= numbers(answer) != words.index("unsure")
-    codes = pair_codes(left, right)
+    codes = pack(left, right)
     if len(both := np.flatnonzero(known & match & np.isin(codes, codes[known & ~match]))):
         raise InputError(f"the pair in row {both[0] + 1} of the labels is labelled both 1 and 0")
     return labels_table(left[known], right[known], match[known])

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import Flags, Ints, in_parallel, numbers, pair_codes
+from er_ml.arrays import Flags, Ints, in_parallel, numbers, pack
 from er_ml.store.snapshot import Matches
 
 
@@ -62,6 +62,6 @@ def _like(pairs: pa.Table, other: pa.Table) -> pa.Table:
 
 
 def _ordered(pairs: pa.Table, rows: Ints) -> pa.Table:
-    codes = pair_codes(numbers(pairs["left"]), numbers(pairs["right"]))[rows]
+    codes = pack(numbers(pairs["left"]), numbers(pairs["right"]))[rows]
     order = pa.array(rows[np.unique(codes, return_index=True)[1]])
     return pa.table(in_parallel(lambda c: c.take(order), pairs.columns), schema=pairs.schema)

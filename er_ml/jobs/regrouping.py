@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import Flags, Ints, numbers
+from er_ml.arrays import Flags, Ints, ends, numbers
 from er_ml.identity.binding import decided_rows
 from er_ml.jobs.basis import Basis
 from er_ml.jobs.grouping import Grouping, group, ruled_out, with_open
@@ -17,7 +17,7 @@ from er_ml.jobs.pair_tables import surviving, updated
 from er_ml.jobs.scoring import Scored
 from er_ml.jobs.untouched import Earlier
 from er_ml.matching import Resolution
-from er_ml.matching.arrays import components, ends
+from er_ml.matching.arrays import components
 
 PLAUSIBLE = 0.001
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import Flags, numbers, pair_codes, positions
+from er_ml.arrays import Flags, numbers, pack, positions
 from er_ml.errors import InputError
 from er_ml.jobs.frequencies import steadied
 from er_ml.jobs.hints import HINTS, golden_hints
@@ -126,8 +126,8 @@ def _with_crowded_out(
     """Blocking keeps each record's best pairs, so newcomers push out some that entities rest on."""
     old = carried(earlier, "pairs", matches, without=changed, columns=["left", "right"])
     left, right = numbers(old["left"]), numbers(old["right"])
-    found = np.sort(pair_codes(numbers(pairs["left"]), numbers(pairs["right"])))
-    lost = positions(pair_codes(left, right), found) < 0
+    found = np.sort(pack(numbers(pairs["left"]), numbers(pairs["right"])))
+    lost = positions(pack(left, right), found) < 0
     if not lost.any():
         return pairs
     return in_order(pairs, score_pairs(data, choice.model, left[lost], right[lost]))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import Flags, Ints, first_rows, numbers, pair_codes, positions
+from er_ml.arrays import Flags, Ints, ends, first_rows, numbers, pack, positions
 from er_ml.identity.binding import decided_rows
 from er_ml.identity.ledger import Decision, Ledger
 from er_ml.jobs.basis import Basis
@@ -18,7 +18,7 @@ from er_ml.jobs.job import Job
 from er_ml.jobs.models import Choice
 from er_ml.jobs.pair_tables import in_order, renumbered
 from er_ml.jobs.scoring import Scored, scores_alike
-from er_ml.matching.arrays import components, ends
+from er_ml.matching.arrays import components
 from er_ml.store.snapshot import Snapshot
 
 SAME_WEIGHT = 0.01
@@ -82,9 +82,9 @@ def _with_news(links: pa.Table, others: pa.Table, changed: Flags, floor: float) 
     """The rows with a link worth a review that the other run lacked, or scored on other values."""
     links = links.filter(numbers(links["probability"]) >= floor)
     left, right = ends(links)
-    codes = pair_codes(*ends(others))
+    codes = pack(*ends(others))
     order = np.argsort(codes)
-    found = np.append(order, -1)[positions(pair_codes(left, right), codes[order])]
+    found = np.append(order, -1)[positions(pack(left, right), codes[order])]
     weight = np.nan_to_num(numbers(links["match_weight"]))
     then = np.append(np.nan_to_num(numbers(others["match_weight"])), np.inf)[found]
     news = (np.abs(weight - then) > SAME_WEIGHT) | changed[left] | changed[right]

@@ -1,40 +1,21 @@
 """NumPy building blocks for groups of rows and sets of pairs."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from er_ml.arrays import Ints as Ints
-from er_ml.arrays import distinct as distinct
-from er_ml.arrays import pair_codes
-from er_ml.arrays import positions as positions
-
-pack = pair_codes
-Floats = NDArray[np.floating[Any]]
-Mask = NDArray[np.bool_]
-
-NO_ROWS: Ints = np.empty(0, np.int32)
-
-
-def unpack(pairs: Ints) -> tuple[Ints, Ints]:
-    return (pairs >> 32).astype(np.int32), (pairs & 0xFFFFFFFF).astype(np.int32)
-
-
-def ends(pairs: pa.Table) -> tuple[Ints, Ints]:
-    return pairs["left"].to_numpy(), pairs["right"].to_numpy()
+from er_ml.arrays import Floats, Ints, in_parallel, pack
 
 
 def in_parts(function: Callable[[slice], Floats], length: int, size: int) -> Floats:
     """The function's results for each part of a range, joined. Parts fit the processor's cache."""
     if length <= size:
         return function(slice(None))
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        parts = (slice(start, start + size) for start in range(0, length, size))
-        return np.concatenate(list(pool.map(function, parts)))
+    parts = (slice(start, start + size) for start in range(0, length, size))
+    return np.concatenate(in_parallel(function, parts))
 
 
 def run_starts(ordered: NDArray[Any]) -> Ints:
@@ -44,10 +25,6 @@ def run_starts(ordered: NDArray[Any]) -> Ints:
 
 def run_sizes(starts: Ints, total: int) -> Ints:
     return np.diff(starts, append=total)
-
-
-def is_in(values: Ints, ordered: Ints) -> Mask:
-    return positions(values, ordered) >= 0
 
 
 def scattered(left: Ints, right: Ints) -> Ints:

@@ -5,18 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from er_ml.matching.arrays import (
-    Ints,
-    Mask,
-    combined,
-    distinct,
-    is_in,
-    pack,
-    pairs_within,
-    run_sizes,
-    run_starts,
-    spread,
-)
+from er_ml.arrays import Flags, Ints, distinct, is_in, pack
+from er_ml.matching.arrays import combined, pairs_within, run_sizes, run_starts, spread
 from er_ml.matching.dataset import Dataset
 from er_ml.matching.rule_checks import clauses_of
 
@@ -56,7 +46,7 @@ class Barriers:
         columns = [column for clause in self._never for column in clause.columns]
         return combined([self._data.exclusive_source, judged, *columns], len(judged))
 
-    def forbid(self, left: Ints, right: Ints) -> Mask:
+    def forbid(self, left: Ints, right: Ints) -> Flags:
         """Whether each two records must stay apart."""
         barred = ~self._data.may_pair(left, right)
         barred |= is_in(pack(left, right), distinct(pack(*self.different.T)))
@@ -64,10 +54,10 @@ class Barriers:
             barred |= clause.holds(left, right)
         return barred
 
-    def suspect(self, group: Ints) -> Mask:
+    def suspect(self, group: Ints) -> Flags:
         """By group label: whether a group may hold records that must stay apart."""
         size = np.bincount(group, minlength=len(group))
-        suspect: Mask = (size > 2) & self._one_partner
+        suspect: Flags = (size > 2) & self._one_partner
         if self._pairwise:
             shared = np.flatnonzero(size[group] > 1)
             rows = self._examples(shared, group[shared], each=2)
@@ -87,10 +77,10 @@ class Barriers:
         repeated: Ints = held[1:][held[1:] == held[:-1]]
         return repeated >> 32
 
-    def separate(self, group: Ints, rows: Ints, one: Ints, other: Ints) -> Mask:
+    def separate(self, group: Ints, rows: Ints, one: Ints, other: Ints) -> Flags:
         """Whether each two groups must stay apart. `rows` must include all of their records."""
         size = np.bincount(group[rows], minlength=max(one.max(), other.max()) + 1)
-        barred: Mask = (size[one] + size[other] > 2) & self._one_partner
+        barred: Flags = (size[one] + size[other] > 2) & self._one_partner
         if self._pairwise:
             rows = self._examples(rows, group[rows], each=1)
             (our_start, our_end), (their_start, their_end) = (
@@ -107,5 +97,5 @@ class Barriers:
         key = group.astype(np.int64) << 32 | self.signature[rows]
         order = np.argsort(key, kind="stable")
         key = key[order]
-        wanted: Mask = np.r_[np.ones(each, bool), key[each:] != key[:-each]][: len(key)]
+        wanted: Flags = np.r_[np.ones(each, bool), key[each:] != key[:-each]][: len(key)]
         return rows[order][wanted]

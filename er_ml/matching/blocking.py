@@ -1,24 +1,12 @@
 """Candidate pairs: records that share a key, or two keys at once, with few others."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations, product
 
 import numpy as np
-import pyarrow as pa
 
-from er_ml.matching.arrays import (
-    NO_ROWS,
-    Ints,
-    Mask,
-    pack,
-    pairs_within,
-    rank_within,
-    run_sizes,
-    run_starts,
-    spread,
-    unpack,
-)
+from er_ml.arrays import NO_ROWS, Flags, Ints, in_parallel, pack, unpack
+from er_ml.matching.arrays import pairs_within, rank_within, run_sizes, run_starts, spread
 from er_ml.matching.dataset import Dataset
 from er_ml.matching.hash_index import Hashes, together
 from er_ml.matching.keys import key_codes, key_hashes, key_names
@@ -67,8 +55,8 @@ def _overlap(one: str, other: str) -> bool:
 
 
 def pairs_by_rule(
-    data: Dataset, rules: Sequence[BlockingRule], among: Mask | None = None
-) -> Iterator[Blocked]:
+    data: Dataset, rules: Sequence[BlockingRule], among: Flags | None = None
+) -> list[Blocked]:
     """Each rule's pairs. With `among`, only those that touch one of these records."""
     keys = key_codes(data.fields, {key for rule in rules for key in rule})
     chosen = None if among is None else np.flatnonzero(among)
@@ -83,8 +71,7 @@ def pairs_by_rule(
         allowed = data.may_pair(*unpack(pairs))
         return pairs[allowed], sizes[allowed]
 
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        yield from pool.map(blocked, rules)
+    return in_parallel(blocked, rules)
 
 
 def _entries(columns: Sequence[Ints], rows: Ints | None) -> tuple[Ints, Hashes]:
@@ -123,7 +110,7 @@ def block_keys(data: Dataset, rules: Sequence[BlockingRule]) -> Iterator[tuple[I
         yield np.nonzero(hashes)[1], hashes[hashes != 0]
 
 
-def pairs_in_blocks(rows: Ints, hashes: Hashes, among: Mask | None = None) -> Blocked:
+def pairs_in_blocks(rows: Ints, hashes: Hashes, among: Flags | None = None) -> Blocked:
     """Every two rows with one hash, unless too many have it."""
     # The hash and the row share one integer, as sorting is far faster than arg-sorting.
     row_mask = np.uint64((1 << int(rows.max(initial=0)).bit_length()) - 1)
@@ -149,7 +136,7 @@ def pairs_in_blocks(rows: Ints, hashes: Hashes, among: Mask | None = None) -> Bl
     return pack(left, right)[keep], sizes.astype(np.int8)[block][keep]
 
 
-def best_pairs(found: Sequence[Blocked], among: Mask | None = None) -> Ints:
+def best_pairs(found: Sequence[Blocked], among: Flags | None = None) -> Ints:
     """Each record's most promising pairs: those that share the most, and the smallest, blocks."""
     # Rows stay below 2**28, which leaves room in a packed pair for its block's size.
     entries = [NO_ROWS, *((p >> 32 << 28 | p & 0xFFFFFFF) << 6 | size for p, size in found)]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pyarrow as pa
 
-from er_ml.matching.arrays import Floats
+from er_ml.arrays import Floats
 from er_ml.matching.lessons import Lessons, features
 from er_ml.matching.splink_sql import Evidence
 from er_ml.workflow.matching import Boosting

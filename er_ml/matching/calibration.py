@@ -9,7 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from er_ml.matching.arrays import Floats, Ints, sigmoid
+from er_ml.arrays import Floats, Ints
+from er_ml.matching.arrays import sigmoid
 from er_ml.matching.fellegi_sunter import FellegiSunter
 from er_ml.matching.splink_sql import Evidence
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from er_ml.arrays import NO_ROWS, Ints
 from er_ml.attributes.coded import encode
-from er_ml.matching.arrays import NO_ROWS, Ints
 from er_ml.matching.blocking import MAX_BLOCK, PAIRS_PER_RECORD
 from er_ml.matching.dataset import Dataset
 from er_ml.matching.hash_index import Hashes, HashIndex, hashes_of, together

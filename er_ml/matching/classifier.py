@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from er_ml.arrays import Floats
 from er_ml.errors import InputError
-from er_ml.matching.arrays import Floats, logit, sigmoid
+from er_ml.matching.arrays import logit, sigmoid
 from er_ml.matching.lessons import UNSURE, Lessons, features
 from er_ml.matching.splink_sql import Evidence
 from er_ml.workflow.own_code import Estimator

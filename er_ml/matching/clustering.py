@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from er_ml.matching.arrays import Floats, Ints, rank_within, scattered
+from er_ml.arrays import Floats, Ints
+from er_ml.matching.arrays import rank_within, scattered
 from er_ml.matching.edges import Edges
 from er_ml.matching.model import Model
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from er_ml.arrays import Floats, Ints
 from er_ml.attributes import Field, Level
-from er_ml.matching.arrays import Floats, Ints
 from er_ml.matching.dataset import Dataset
 
 FUZZY_FREQUENCY_WEIGHT = 0.7
@@ -23,7 +23,9 @@ def levels_of(field: Field) -> list[Level]:
     crosswise = len(field.slots) > 1
     elsewhere = Level("equal in another attribute", "{l} = {r}", m_equal / 3, kind.u_equal, False)
     return [
-        Level("different", "ELSE", kind.m_different, u_different, by_frequency=False),
+        Level(
+            "different", "ELSE", kind.m_different, u_different, False, max_m=kind.max_m_different
+        ),
         *reversed(kind.levels),
         *([elsewhere] if crosswise else []),
         Level("equal", "{l} = {r}", m_equal - crosswise * elsewhere.m, kind.u_equal),

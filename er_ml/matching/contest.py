@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from er_ml.matching.arrays import Floats, Ints, Mask
+from er_ml.arrays import Flags, Floats, Ints
 from er_ml.matching.clustering import grow
 from er_ml.matching.edges import Edges
 from er_ml.matching.model import Model
@@ -15,7 +15,7 @@ CLOSE_CONTEST = 4
 
 def weigh_groups(
     rows: Ints, size: Ints, edges: Edges, model: Model, floor: float
-) -> tuple[Floats, Mask]:
+) -> tuple[Floats, Flags]:
     """For each edge, the log-odds that its ends are one entity, and whether they were grouped."""
     count = len(size)
     tree = grow(rows, size, edges, model, floor)

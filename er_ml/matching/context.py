@@ -3,22 +3,16 @@
 import numpy as np
 import pyarrow as pa
 
+from er_ml.arrays import Flags, Floats, distinct, ends, is_in, pack, unpack
 from er_ml.attributes import Role
 from er_ml.matching.arrays import (
-    Floats,
-    Mask,
     components,
-    distinct,
-    ends,
-    is_in,
     logit,
-    pack,
     pairs_within,
     rank_within,
     run_sizes,
     run_starts,
     sigmoid,
-    unpack,
 )
 from er_ml.matching.barriers import Barriers
 from er_ml.matching.contest import CLOSE_CONTEST, weigh_groups
@@ -87,7 +81,7 @@ def in_context(
     return pairs.append_column("together", pa.array(together))
 
 
-def binding(workflow: Workflow, model: Model, pairs: pa.Table) -> Mask:
+def binding(workflow: Workflow, model: Model, pairs: pa.Table) -> Flags:
     """The pairs that can bear on another, or be routed anywhere.
 
     Records that these connect come out the same whether or not the rest are there.
@@ -95,11 +89,11 @@ def binding(workflow: Workflow, model: Model, pairs: pa.Table) -> Mask:
     probability = pairs[f"{workflow.matching.model}_probability"].to_numpy()
     own = logit(probability) + model.sizes.pairing
     routed = sigmoid(own) >= min(workflow.thresholds.review, workflow.thresholds.auto)
-    binds: Mask = _plausible(model, own) | (probability > LIKELY) | routed
+    binds: Flags = _plausible(model, own) | (probability > LIKELY) | routed
     return binds
 
 
-def _plausible(model: Model, log_odds: Floats) -> Mask:
+def _plausible(model: Model, log_odds: Floats) -> Flags:
     return log_odds + max(model.sizes.joining - model.sizes.pairing, 0) > PLAUSIBLE
 
 
@@ -119,12 +113,12 @@ def _with_neighbours(data: Dataset, model: Model, pairs: pa.Table, kind: ModelKi
     return pa.concat_tables([pairs.select(added.column_names), added])
 
 
-def _conflicts(data: Dataset, pairs: pa.Table, log_odds: Floats) -> Mask:
+def _conflicts(data: Dataset, pairs: pa.Table, log_odds: Floats) -> Flags:
     """Pairs that are no strangers, differ as relatives or flats do, and may well be such."""
     differ = np.zeros(len(pairs), bool)
     for name, field in data.fields.items():
         if field.kind.role in TELLS_APART:
             differ |= pairs[f"weight_{name}"].to_numpy() < DIFFERENT_BITS
     related = pairs["match_weight"].to_numpy() * LN2 > NO_STRANGERS
-    conflict: Mask = differ & related & (log_odds < OUTWEIGHED)
+    conflict: Flags = differ & related & (log_odds < OUTWEIGHED)
     return conflict

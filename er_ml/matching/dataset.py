@@ -1,6 +1,5 @@
 """Records made ready for matching."""
 
-from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from functools import cached_property
 from typing import Self
@@ -8,9 +7,9 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from er_ml.arrays import NO_ROWS, Flags, Floats, Ints, in_parallel
 from er_ml.attributes import Field, build_fields, normalise
 from er_ml.attributes.coded import codes_of
-from er_ml.matching.arrays import NO_ROWS, Floats, Ints, Mask
 from er_ml.matching.frequencies import Frequencies
 from er_ml.matching.lookalikes import Lookalikes, find_lookalikes
 from er_ml.sources import Records
@@ -59,19 +58,16 @@ class Dataset:
     def frequencies(self) -> Frequencies:
         return Frequencies.count(self.fields, self.lookalikes.group)
 
-    @cached_property
-    def term_frequency(self) -> dict[str, Floats]:
-        """For each field, the frequency of each record's value."""
-        by_record = self.frequencies.by_record
-        return {name: by_record(field, self.fields) for name, field in self.fields.items()}
+    def term_frequency(self, field: str) -> Floats:
+        """The frequency of each record's value."""
+        return self.frequencies.by_record(self.fields[field], self.fields)
 
     @cached_property
     def frequency_ranks(self) -> dict[str, tuple[Floats, Ints]]:
         """For each field, its few distinct frequencies, NaN and then rising, and each record's."""
-        by_record, fields = self.frequencies.by_record, self.fields
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            ranks = pool.map(lambda field: _ranked(by_record(field, fields)), fields.values())
-            return dict(zip(fields, ranks, strict=True))
+        _ = self.frequencies
+        ranks = in_parallel(lambda name: _ranked(self.term_frequency(name)), self.fields)
+        return dict(zip(self.fields, ranks, strict=True))
 
     @cached_property
     def exclusive_source(self) -> Ints:
@@ -82,10 +78,10 @@ class Dataset:
         source = codes_of(self.records.source)
         return np.where(free[source], source, -1)
 
-    def may_pair(self, left: Ints, right: Ints) -> Mask:
+    def may_pair(self, left: Ints, right: Ints) -> Flags:
         """False for two records of one duplicate-free source."""
         source = self.exclusive_source[left]
-        allowed: Mask = (source < 0) | (source != self.exclusive_source[right])
+        allowed: Flags = (source < 0) | (source != self.exclusive_source[right])
         return allowed
 
     @property

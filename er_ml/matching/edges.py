@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from er_ml.matching.arrays import Floats, Ints, Mask, pack, unpack
+from er_ml.arrays import Flags, Floats, Ints, pack, unpack
 from er_ml.matching.model import Model
 from er_ml.matching.splink_sql import Evidence
 
@@ -42,8 +42,8 @@ class Edges:
         *,
         log_odds: Floats,
         offset: Floats,
-        conflict: Mask,
-        barred: Mask,
+        conflict: Flags,
+        barred: Flags,
     ) -> Self:
         """One edge for each pair of records. `offset` is what is added to the first model."""
         filled = evidence.levels >= 0

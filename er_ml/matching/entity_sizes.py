@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from er_ml.matching.arrays import Floats, Ints
+from er_ml.arrays import Floats, Ints
 
 MIN_LOG_ODDS, MAX_LOG_ODDS = -1.5, 3.0
 PRIOR_PAIRS = 300

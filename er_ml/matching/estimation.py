@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from er_ml.attributes import Field, Role
-from er_ml.attributes.names import OTHER_NAME
-from er_ml.matching.arrays import Floats, Ints, sigmoid
+from er_ml.arrays import Floats, Ints
+from er_ml.attributes import Field
+from er_ml.matching.arrays import sigmoid
 from er_ml.matching.comparisons import comparison, levels_of
 from er_ml.matching.dataset import Dataset
 from er_ml.matching.fellegi_sunter import FellegiSunter, log_total
@@ -22,9 +22,6 @@ PRIOR_SHARE = 0.01
 """And what share of the matches: so that a level never seen is no absolute veto."""
 PRIOR_STRANGERS = 2000
 CERTAIN = 60
-MAX_DIFFERENT = {Role.GIVEN_NAME: 0.1, Role.FAMILY_NAME: 0.15}
-MAX_OTHER_NAME = 0.003
-"""Left free, these m values grow until strangers with one birthday, or twins, pass for matches."""
 
 
 def _tables(model: FellegiSunter, kind: Literal["m", "u"]) -> list[Floats]:
@@ -158,11 +155,7 @@ def _smoothed(field: Field, levels: Ints, match: Floats) -> Floats:
     counts = (np.bincount(levels + 1, match, len(known) + 1)[1:] - 1).clip(min=0)
     prior = PRIOR_MATCHES + PRIOR_SHARE * counts.sum()
     smoothed: Floats = (counts + prior * expected) / (counts.sum() + prior)
-    if field.kind.role in MAX_DIFFERENT:
-        smoothed[0] = min(smoothed[0], MAX_DIFFERENT[field.kind.role])
-    if OTHER_NAME in known:
-        at = known.index(OTHER_NAME)
-        smoothed[at] = min(smoothed[at], MAX_OTHER_NAME)
+    smoothed = smoothed.clip(max=[level.max_m for level in known])
     smoothed /= smoothed.sum()
     return smoothed
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from er_ml.matching.arrays import Floats, Ints, combined
+from er_ml.arrays import Floats, Ints
+from er_ml.matching.arrays import combined
 from er_ml.matching.dataset import Dataset
 
 ROUNDS = 12

@@ -23,8 +23,8 @@ def prepared_records(data: Dataset) -> pa.Table:
         for field in data.fields.values()
         for name, column in input_columns(data, field)
     }
-    for name, frequency in data.term_frequency.items():
-        columns[f"tf_{name}"] = pa.array(frequency, from_pandas=True)
+    for name in data.fields:
+        columns[f"tf_{name}"] = pa.array(data.term_frequency(name), from_pandas=True)
     return pa.table({"unique_id": np.arange(len(data)), **columns})
 
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from er_ml.matching.arrays import Floats, in_parts
+from er_ml.arrays import Floats
+from er_ml.matching.arrays import in_parts
 from er_ml.matching.rivals import Rival
 
 LN2 = float(np.log(2))

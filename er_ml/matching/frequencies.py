@@ -1,7 +1,6 @@
 """Term frequencies: how likely a stranger is to have each record's value."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -11,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from er_ml.arrays import Floats, Ints, distinct, in_parallel, is_in, unpack
 from er_ml.attributes import Field, Role
-from er_ml.matching.arrays import Floats, Ints, distinct, is_in, run_sizes, run_starts, unpack
+from er_ml.matching.arrays import run_sizes, run_starts
 
 PRIOR_RECORDS = 1000
 """In a file much smaller than this, a value's type says more than its count."""
@@ -118,9 +118,8 @@ def tally(fields: Mapping[str, Field], owner: Ints, *, is_all: bool = False) -> 
 
     A row with no value is a total: of a field or, with no field either, of a community.
     """
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        counts = pool.map(lambda field: _counts(field, owner, is_all), fields.values())
-        return pa.concat_tables([*_cells(list(fields.values()), owner, is_all), *counts])
+    counts = in_parallel(lambda field: _counts(field, owner, is_all), fields.values())
+    return pa.concat_tables([*_cells(list(fields.values()), owner, is_all), *counts])
 
 
 def worth_keeping(tallied: pa.Table) -> pa.Table:

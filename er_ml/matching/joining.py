@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from er_ml.matching.arrays import Ints, Mask, components, pack
+from er_ml.arrays import Flags, Ints, pack
+from er_ml.matching.arrays import components
 
-Separate = Callable[[Ints, Ints, Ints, Ints], Mask]
+Separate = Callable[[Ints, Ints, Ints, Ints], Flags]
 """Given each node's group, the nodes still in play and pairs of groups: which must stay apart."""
 
 

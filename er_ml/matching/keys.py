@@ -1,14 +1,13 @@
 """What records are blocked on. A key is a field's name, `field.form`, or one of the two below."""
 
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
 
+from er_ml.arrays import Ints, in_parallel, pack
 from er_ml.attributes import Field
 from er_ml.attributes.coded import codes_of, share_codes
-from er_ml.matching.arrays import Ints, pack
 from er_ml.matching.hash_index import Hashes, hashes_of
 
 EITHER_NAME, BOTH_NAMES = "names.either", "names.both"
@@ -39,8 +38,7 @@ def key_codes(fields: Fields, names: Iterable[str]) -> dict[str, list[Ints]]:
         return [codes_of(pa.array(both, mask=np.minimum(*slots) < 0).dictionary_encode())]
 
     names = list(names)
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return dict(zip(names, pool.map(codes, names), strict=True))
+    return dict(zip(names, in_parallel(codes, names), strict=True))
 
 
 def key_hashes(fields: Fields, names: Iterable[str]) -> dict[str, list[Hashes]]:

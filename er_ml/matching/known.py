@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import labelled
+from er_ml.arrays import NO_ROWS, Ints, labelled
 from er_ml.attributes.coded import encode
-from er_ml.matching.arrays import NO_ROWS, Ints
 from er_ml.matching.dataset import Dataset
 from er_ml.matching.frequencies import Frequencies
 from er_ml.matching.hash_index import Hashes, HashIndex, hashes_of

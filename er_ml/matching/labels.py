@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from er_ml.matching.arrays import NO_ROWS, Floats, Ints, ends, pack, positions
+from er_ml.arrays import NO_ROWS, Floats, Ints, ends, pack, positions
 
 MANY_LABELS = 5_000
 """From this many, both models are fitted to the labels. Trees would only memorise fewer."""

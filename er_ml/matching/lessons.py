@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from er_ml.matching.arrays import Floats
+from er_ml.arrays import Floats
 from er_ml.matching.splink_sql import Evidence
 
 UNSURE = 7.0

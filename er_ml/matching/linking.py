@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from er_ml.matching.arrays import NO_ROWS, distinct, ends, pack, unpack
+from er_ml.arrays import NO_ROWS, distinct, ends, pack, unpack
 from er_ml.matching.barriers import Barriers, Constraints
 from er_ml.matching.context import in_context
 from er_ml.matching.dataset import Dataset

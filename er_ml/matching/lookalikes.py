@@ -6,24 +6,14 @@ are all too large to be compared.
 """
 
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
+from er_ml.arrays import NO_ROWS, Flags, Ints, distinct, in_parallel, pack, unpack
 from er_ml.attributes import Field, Role
-from er_ml.matching.arrays import (
-    NO_ROWS,
-    Ints,
-    Mask,
-    components,
-    distinct,
-    pack,
-    run_sizes,
-    run_starts,
-    unpack,
-)
+from er_ml.matching.arrays import components, run_sizes, run_starts
 
 PASSES = 3
 OWN = (Role.GIVEN_NAME, Role.FAMILY_NAME, Role.BIRTH, Role.ORGANISATION, Role.IDENTIFIER, Role.UNIT)
@@ -44,12 +34,11 @@ class Lookalikes:
     """For each record, the first of its near-copies."""
 
 
-def find_lookalikes(fields: list[Field], count: int, among: Mask | None = None) -> Lookalikes:
+def find_lookalikes(fields: list[Field], count: int, among: Flags | None = None) -> Lookalikes:
     """With `among`, at least those that touch one of these records."""
     orders = passes(fields, {field.name: field.filled for field in fields})
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        found = pool.map(lambda order: neighbours(order, among), orders)
-        pairs = distinct(np.concatenate([NO_ROWS, *found], dtype=np.int64))
+    found = in_parallel(lambda order: neighbours(order, among), orders)
+    pairs = distinct(np.concatenate([NO_ROWS, *found], dtype=np.int64))
     worthwhile, copies = judge(orders[0] if orders else [], pairs, count)
     return Lookalikes(pairs[worthwhile], components(count, *unpack(pairs[copies])))
 
@@ -63,7 +52,7 @@ def passes(fields: Iterable[Field], filled: Mapping[str, float]) -> list[list[Fi
     return [telling[i:] + telling[:i] for i in range(min(PASSES, len(telling)))]
 
 
-def judge(fields: list[Field], pairs: Ints, count: int) -> tuple[Mask, Mask]:
+def judge(fields: list[Field], pairs: Ints, count: int) -> tuple[Flags, Flags]:
     """Whether each pair is worth comparing, and whether it is a copy, among `count` records."""
     left, right = unpack(pairs)
     bits, own_equal, own_unequal = np.zeros((3, len(pairs)), np.float32)
@@ -80,7 +69,7 @@ def judge(fields: list[Field], pairs: Ints, count: int) -> tuple[Mask, Mask]:
     return worthwhile, copies
 
 
-def neighbours(fields: list[Field], among: Mask | None = None) -> Ints:
+def neighbours(fields: list[Field], among: Flags | None = None) -> Ints:
     """Records that agree on the first field and stand next to each other when sorted by all.
 
     The pairs of one value depend on its own records alone.

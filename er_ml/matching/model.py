@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from er_ml.arrays import Floats
 from er_ml.errors import InputError
-from er_ml.matching.arrays import Floats
 from er_ml.matching.blocking import BlockingRule
 from er_ml.matching.boosting import Trees
 from er_ml.matching.calibration import Terms

@@ -3,7 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from er_ml.matching.arrays import Ints, pairs_within, run_sizes, run_starts
+from er_ml.arrays import Ints
+from er_ml.matching.arrays import pairs_within, run_sizes, run_starts
 from er_ml.matching.rule_checks import SLACK
 from er_ml.sql import query
 

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from er_ml.arrays import Floats, Ints
 from er_ml.attributes import Field
 from er_ml.attributes.coded import encode
-from er_ml.matching.arrays import Floats, Ints
 from er_ml.matching.comparisons import input_columns
 from er_ml.matching.dataset import Dataset
 from er_ml.matching.frequencies import Frequencies
@@ -50,7 +50,7 @@ class PlannedComparison:
     def compare(self, data: Dataset, left: Ints, right: Ints) -> Evidence:
         levels, weights = self._levels(data, left, right), []
         for level, (name, (possible, table)) in zip(levels, self._weights.items(), strict=True):
-            frequency = data.term_frequency[name]
+            frequency = data.term_frequency(name)
             commoner = np.fmax(frequency[left], frequency[right])
             weights.append(table[level + 1, possible.searchsorted(commoner)])
         return Evidence(levels, np.array(weights))

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from er_ml.arrays import Floats
 from er_ml.attributes import Field, Role
-from er_ml.matching.arrays import Floats
 
 FACTORS = 4
 """Logarithms are dear, and this many likelihoods can be multiplied first without overflow."""

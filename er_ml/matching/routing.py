@@ -6,17 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from er_ml.matching.arrays import (
-    Floats,
-    Ints,
-    Mask,
-    components,
-    distinct,
-    ends,
-    is_in,
-    pack,
-    scattered,
-)
+from er_ml.arrays import Flags, Floats, Ints, distinct, ends, is_in, pack
+from er_ml.matching.arrays import components, scattered
 from er_ml.matching.barriers import Barriers, Constraints
 from er_ml.matching.dataset import Dataset
 from er_ml.matching.joining import join, spanning
@@ -135,7 +126,7 @@ def _tasks(one: Ints, other: Ints) -> Ints:
     return numbers
 
 
-def _too_many(task: Ints, playing: Ints, one: Ints, other: Ints) -> Mask:
+def _too_many(task: Ints, playing: Ints, one: Ints, other: Ints) -> Flags:
     size = np.bincount(task[playing])
-    too_many: Mask = size[one] + size[other] > MAX_TASK_ENTITIES
+    too_many: Flags = size[one] + size[other] > MAX_TASK_ENTITIES
     return too_many

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from er_ml.arrays import Flags, Ints, pack, unpack
 from er_ml.attributes.coded import codes_of, encode, share_codes
-from er_ml.matching.arrays import Ints, Mask, pack, unpack
 from er_ml.matching.dataset import Dataset
 from er_ml.sql import query
 from er_ml.workflow import Rule
@@ -31,7 +31,7 @@ class Test:
         columns = share_codes([encode(data.normalised[name]) for name in attributes])
         return cls(check, [codes_of(column) for column in columns], columns[0].dictionary)
 
-    def passes(self, left: Ints, right: Ints) -> Mask:
+    def passes(self, left: Ints, right: Ints) -> Flags:
         filled, alike = np.zeros((2, len(left)), bool)
         for ours, theirs in product((s[left] for s in self.slots), [s[right] for s in self.slots]):
             both = (ours | theirs) >= 0
@@ -42,7 +42,7 @@ class Test:
                 alike[open_pairs] = self._near(ours[open_pairs], theirs[open_pairs])
         return filled & ~alike if self.check.kind == "differs" else alike
 
-    def _near(self, ours: Ints, theirs: Ints) -> Mask:
+    def _near(self, ours: Ints, theirs: Ints) -> Flags:
         pairs, which = np.unique(pack(ours, theirs), return_inverse=True)
         left, right = (self.values.take(codes) for codes in unpack(pairs))
         near = query(
@@ -51,7 +51,7 @@ class Test:
             {"share": 1 - self.check.similarity + SLACK},
             pairs=pa.table({"l": left, "r": right}),
         )
-        found: Mask = near[0].to_numpy()[which]
+        found: Flags = near[0].to_numpy()[which]
         return found
 
 
@@ -63,7 +63,7 @@ class Clause:
     name: str
     """Its own among all clauses of the workflow."""
 
-    def holds(self, left: Ints, right: Ints) -> Mask:
+    def holds(self, left: Ints, right: Ints) -> Flags:
         standing = np.arange(len(left))
         for test in sorted(self.tests, key=lambda test: -test.check.similarity):
             standing = standing[test.passes(left[standing], right[standing])]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from er_ml.matching.arrays import Floats, Ints, is_in
+from er_ml.arrays import Floats, Ints, is_in
 from er_ml.matching.blocking import BlockingRule
 
 MAX_RULES = 30

@@ -12,19 +12,8 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import labelled
-from er_ml.matching.arrays import (
-    NO_ROWS,
-    Ints,
-    Mask,
-    combined,
-    pack,
-    pairs_within,
-    run_sizes,
-    run_starts,
-    spread,
-    unpack,
-)
+from er_ml.arrays import NO_ROWS, Flags, Ints, labelled, pack, unpack
+from er_ml.matching.arrays import combined, pairs_within, run_sizes, run_starts, spread
 from er_ml.matching.barriers import Barriers
 from er_ml.matching.dataset import Dataset
 from er_ml.matching.hash_index import MIXER, Hashes, hashes_of
@@ -87,7 +76,7 @@ def rule_links(data: Dataset, barriers: Barriers) -> pa.Table:
     found: list[Ints] = []
     priorities: list[Ints] = []
     # Where an earlier rule asks for review, a later rule must not merge.
-    reviews: list[tuple[Clause, Mask]] = []
+    reviews: list[tuple[Clause, Flags]] = []
     for priority, rule in enumerate(data.workflow.matching.rules):
         for clause in clauses_of(rule, data) if rule.outcome != "never" else []:
             entries = _entries(clause, data)

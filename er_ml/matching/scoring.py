@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from er_ml.matching.arrays import Floats, Ints, Mask, distinct, in_parts, sigmoid, unpack
+from er_ml.arrays import Flags, Floats, Ints, distinct, unpack
+from er_ml.matching.arrays import in_parts, sigmoid
 from er_ml.matching.blocking import BlockingRule, best_pairs, pairs_by_rule
 from er_ml.matching.dataset import Dataset
 from er_ml.matching.lookalikes import find_lookalikes
@@ -59,11 +60,11 @@ def evidence_in(pairs: pa.Table, model: Model, rows: Ints | slice = slice(None))
 
 
 def candidates(
-    data: Dataset, rules: Sequence[BlockingRule], screen: float | None, among: Mask | None = None
+    data: Dataset, rules: Sequence[BlockingRule], screen: float | None, among: Flags | None = None
 ) -> Ints:
     """Packed pairs worth comparing: each record's best, or on a large input all that pass."""
     if screen is None:
-        found = [best_pairs(list(pairs_by_rule(data, rules)))]
+        found = [best_pairs(pairs_by_rule(data, rules))]
     else:
         found = [pairs for pairs, _ in pairs_by_rule(data, rules, among)]
     fields = list(data.fields.values())

@@ -3,7 +3,6 @@
 import json
 import re
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self
@@ -12,9 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from er_ml.arrays import Floats, Ints, in_parallel
 from er_ml.attributes import Field
 from er_ml.attributes.coded import codes_of
-from er_ml.matching.arrays import Floats, Ints, combined
+from er_ml.matching.arrays import combined
 from er_ml.matching.comparisons import input_columns
 from er_ml.matching.dataset import Dataset
 from er_ml.sql import query
@@ -65,8 +65,7 @@ def compare(
             cell += np.maximum(rank.take(left[at]), rank.take(right[at]))
             evidence.weights[index, at] = weights.take(cell)
 
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        list(pool.map(fill, range(len(comparisons))))
+    in_parallel(fill, range(len(comparisons)))
     return evidence
 
 

@@ -6,18 +6,8 @@ from typing import get_args
 import numpy as np
 import pyarrow as pa
 
-from er_ml.matching.arrays import (
-    Ints,
-    Mask,
-    combined,
-    components,
-    ends,
-    is_in,
-    logit,
-    pack,
-    rank_within,
-    unpack,
-)
+from er_ml.arrays import Flags, Ints, ends, is_in, pack, unpack
+from er_ml.matching.arrays import combined, components, logit, rank_within
 from er_ml.matching.barriers import Barriers
 from er_ml.matching.calibration import REACH, Terms, regress
 from er_ml.matching.context import in_context
@@ -61,7 +51,7 @@ def _fitted(
     return list(map(float, regress(Terms.of(first).table(evidence, log_odds), start, answers)))
 
 
-def _around(count: int, pairs: pa.Table, labels: Labels) -> Mask:
+def _around(count: int, pairs: pa.Table, labels: Labels) -> Flags:
     left, right = ends(pairs)
     linked = np.flatnonzero(pairs["lightgbm_probability"].to_numpy() > NEAR)
     near = np.zeros(count, bool)
@@ -69,7 +59,7 @@ def _around(count: int, pairs: pa.Table, labels: Labels) -> Mask:
     for _ in range(HOPS):
         rows = linked[near[left[linked]] | near[right[linked]]]
         near[left[rows]] = near[right[rows]] = True
-    touching: Mask = near[left] | near[right]
+    touching: Flags = near[left] | near[right]
     return touching
 
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from er_ml.matching.arrays import Floats, Ints, components, ends, logit, pack, sigmoid, unpack
+from er_ml.arrays import Floats, Ints, ends, pack, unpack
+from er_ml.matching.arrays import components, logit, sigmoid
 from er_ml.matching.barriers import Barriers
 from er_ml.matching.blocking import BlockingRule, best_pairs, pairs_by_rule, possible_rules
 from er_ml.matching.context import in_context
@@ -44,19 +45,19 @@ def train(data: Dataset, labels: pa.Table | None = None) -> tuple[Model, pa.Tabl
         rules, screen = _learn_blocking(data, start, rules, known)
     pairs = candidates(data, rules, screen)
     left, right = unpack(pairs)
-    evidence = observe(data, start, left, right)
+    evidence, answers = observe(data, start, left, right), known.answers(pairs)
     if data.workflow.matching.estimation == "splink_em":
         first = fit_with_splink(data, start)
     else:
-        first = fit(data, start, evidence, known.answers(pairs))
+        first = fit(data, start, evidence, answers)
         if (data.exclusive_source >= 0).any():
             context = _competition(data, left, right, first.log_odds(weigh(first, evidence)))
-            first = fit(data, first, evidence, known.answers(pairs), rounds=REFIT, context=context)
+            first = fit(data, first, evidence, answers, rounds=REFIT, context=context)
     evidence = compare(data, first.comparisons, left, right, evidence.levels)
     settings = attribute_settings(data.workflow), training_settings(data.workflow)
     model = Model(first, rules, screen, len(data), *settings)
     log_odds = first.log_odds(evidence.weights)
-    studied, in_sample = _sample(len(data), left, right, log_odds, known.answers(pairs))
+    studied, in_sample = _sample(len(data), left, right, log_odds, answers)
     sample = scored(model, left[in_sample], right[in_sample], evidence.take(in_sample))
     model = _learn_from_context(data, model, sample, studied, known)
     return calibrated(data, model, scored(model, left, right, evidence, log_odds), taught)
@@ -79,7 +80,7 @@ def _learn_blocking(
     """Try every rule around some anchor records, and see which ones find their matches."""
     anchors = np.zeros(len(data), bool)
     anchors[np.random.default_rng(0).choice(len(data), ANCHORS, replace=False)] = True
-    found = list(pairs_by_rule(data, rules, anchors))
+    found = pairs_by_rule(data, rules, anchors)
     pairs = best_pairs(found, anchors)
     left, right = unpack(pairs)
     evidence = observe(data, start, left, right)

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import Ints
-from er_ml.reporting.metrics import CALIBRATION_FLOOR, Curve, Floats, Reliability
+from er_ml.arrays import Floats, Ints
+from er_ml.reporting.metrics import CALIBRATION_FLOOR, Curve, Reliability
 from er_ml.reporting.style import AMBER, BLUE, INK, ROUTES, STYLE, Specification, framed
 
 if TYPE_CHECKING:

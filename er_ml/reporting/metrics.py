@@ -7,11 +7,8 @@ metric. `probability` and `is_match` describe scored pairs. Nothing to measure g
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from er_ml.arrays import Flags, Ints
-
-Floats = NDArray[np.floating]
+from er_ml.arrays import Flags, Floats, Ints
 
 CALIBRATION_FLOOR = 0.05
 """Hopeless pairs are so many, and so easy, that they would make any model look calibrated."""

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from er_ml.arrays import Flags, Ints
+from er_ml.arrays import Flags, Floats, Ints
 from er_ml.reporting import metrics
-from er_ml.reporting.metrics import Floats
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from er_ml.matching.arrays import Ints
+from er_ml.arrays import Ints
 from er_ml.research.display import Row, Shown, View
 from er_ml.research.fitted import Fitted
 

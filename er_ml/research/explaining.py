@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from er_ml.arrays import Floats
 from er_ml.errors import InputError
 from er_ml.matching import Model, score_pairs
-from er_ml.matching.arrays import Floats
 from er_ml.matching.fellegi_sunter import LN2
 from er_ml.matching.lessons import UNSURE
 from er_ml.matching.scoring import evidence_in

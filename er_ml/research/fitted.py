@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from er_ml.arrays import Ints, ends
 from er_ml.errors import InputError
 from er_ml.identity.binding import decided_pairs
 from er_ml.jobs.intake import changed_since, take_in
@@ -18,7 +19,6 @@ from er_ml.jobs.models import existing_model, kept_labels, new_model, train_with
 from er_ml.jobs.options import Options, settings_for
 from er_ml.jobs.scoring import scores_alike, stored_frequencies
 from er_ml.matching import Constraints, Dataset, Model, Resolution, find_pairs, link, prepare, route
-from er_ml.matching.arrays import Ints, ends
 from er_ml.matching.known import Normalised
 from er_ml.matching.labels import MANY_LABELS, Labels
 from er_ml.matching.scoring import evidence_in, scored

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from er_ml.arrays import Flags, Ints, ends
 from er_ml.errors import InputError
 from er_ml.jobs.models import train_with
 from er_ml.matching import train
-from er_ml.matching.arrays import Ints, Mask, components, ends
+from er_ml.matching.arrays import components
 from er_ml.reporting import measure
 from er_ml.research.display import Shown, View, metrics_table
 from er_ml.research.fitted import Fitted
@@ -70,7 +71,7 @@ def split_pairs(
     return labels.filter(~test[left] & ~test[right]), labels.filter(test[left] & test[right])
 
 
-def _chosen(entity: Ints, labelled: Mask, share: float, seed: int) -> Mask:
+def _chosen(entity: Ints, labelled: Flags, share: float, seed: int) -> Flags:
     """The records of a random share of the labelled entities."""
     entities = np.random.default_rng(seed).permutation(np.unique(entity[labelled]))
     return np.isin(entity, entities[: round(share * len(entities))])

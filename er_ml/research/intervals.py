@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from er_ml.matching.arrays import Floats, Ints, Mask
+from er_ml.arrays import Flags, Floats, Ints
 
 DRAWS, TAIL = 4_000, 0.025
 
@@ -23,11 +23,11 @@ class Strata:
     sizes: Ints
     """How many pairs each stratum has."""
 
-    def total(self, answers: Mask) -> float:
+    def total(self, answers: Flags) -> float:
         """How many pairs these answers stand for."""
         return float((self.sizes / np.bincount(self.stratum))[self.stratum[answers]].sum())
 
-    def interval(self, hit: Mask, miss: Mask, may_hit: Mask, may_miss: Mask) -> Interval | None:
+    def interval(self, hit: Flags, miss: Flags, may_hit: Flags, may_miss: Flags) -> Interval | None:
         """For hits / (hits + misses). The last two are the answers that could have been each."""
         if not (hit | miss).any():
             return None
@@ -35,7 +35,7 @@ class Strata:
         low, high = self._lowest(hit, miss, may_miss), 1 - self._lowest(miss, hit, may_hit)
         return min(low, share), max(high, share)
 
-    def _lowest(self, hit: Mask, miss: Mask, may_miss: Mask) -> float:
+    def _lowest(self, hit: Flags, miss: Flags, may_miss: Flags) -> float:
         answers = np.bincount(self.stratum)
         hits, misses = (np.bincount(self.stratum, kind) for kind in (hit, miss))
         unseen = self.sizes - answers

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from er_ml.arrays import Ints, ends
 from er_ml.errors import InputError
-from er_ml.matching.arrays import Ints, ends
 from er_ml.reporting.metrics import true_pair_count
 from er_ml.research.intervals import Interval, Strata
 from er_ml.research.sampling import Population

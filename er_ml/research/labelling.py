@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 from filelock import FileLock
 
+from er_ml.arrays import ends, pack
 from er_ml.errors import InputError, suggestion
 from er_ml.jobs.labels import PAIR_COLUMNS, rows_named
 from er_ml.jobs.tables import named_pairs, plain
-from er_ml.matching.arrays import ends, pack
 from er_ml.research.answers import ANSWERS, is_sample, read_pairs, save_answers
 from er_ml.research.fitted import Fitted
 from er_ml.research.selection import choose_pairs

@@ -5,18 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from er_ml.arrays import Floats, Ints, ends, pack, unpack
 from er_ml.errors import InputError
-from er_ml.matching.arrays import (
-    Floats,
-    Ints,
-    ends,
-    pack,
-    pairs_within,
-    rank_within,
-    run_sizes,
-    run_starts,
-    unpack,
-)
+from er_ml.matching.arrays import pairs_within, rank_within, run_sizes, run_starts
 from er_ml.research.fitted import Fitted
 from er_ml.workflow import Thresholds
 

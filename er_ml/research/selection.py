@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from er_ml.arrays import Floats, Ints, ends, is_in, pack
 from er_ml.errors import InputError
 from er_ml.matching import score_pairs
-from er_ml.matching.arrays import Floats, Ints, ends, is_in, pack
 from er_ml.matching.calibration import Terms, precision
 from er_ml.matching.scoring import evidence_in
 from er_ml.matching.teaching import one_per_merge

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from er_ml.matching.arrays import Ints, ends, pack
+from er_ml.arrays import Ints, ends, pack
 from er_ml.matching.barriers import Barriers
 from er_ml.matching.rule_checks import clauses_of
 from er_ml.research.display import percent

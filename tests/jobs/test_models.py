@@ -12,10 +12,11 @@ import pytest
 
 import er_ml
 from er_ml import InputError
+from er_ml.arrays import ends
 from er_ml.attributes import normalise
 from er_ml.jobs import constrained, models, running
 from er_ml.jobs.grouping import group
-from er_ml.matching.arrays import components, ends
+from er_ml.matching.arrays import components
 from er_ml.reporting import Tracker
 from er_ml.reporting.metrics import pairwise
 from er_ml.sample import write_customers

@@ -4,8 +4,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from er_ml.arrays import unpack
 from er_ml.matching import prepare
-from er_ml.matching.arrays import unpack
 from er_ml.matching.blocking import MAX_BLOCK, pairs_by_rule, possible_rules
 from er_ml.matching.keys import key_codes
 from er_ml.matching.scoring import candidates

@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 from splink import DuckDBAPI, Linker
 
+from er_ml.arrays import ends
 from er_ml.matching import Frequencies, Model, export_splink, find_pairs, prepare, train, training
-from er_ml.matching.arrays import ends
 from er_ml.sample import write_customers
 from er_ml.sources import read_sources
 from er_ml.workflow import Attribute, load_workflow

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 import er_ml
+from er_ml.arrays import ends
 from er_ml.jobs.labels import pairs_of_entities, read_truth, unbiased
 from er_ml.jobs.models import train_with
-from er_ml.matching.arrays import ends, sigmoid
+from er_ml.matching.arrays import sigmoid
 from er_ml.matching.calibration import Terms, regress
 from er_ml.matching.scoring import evidence_in
 
