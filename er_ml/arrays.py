@@ -28,6 +28,13 @@ def whole(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
+def text_bytes(texts: pa.Array) -> tuple[Ints, Ints]:
+    """Where each text starts, and then where the last ends; and the bytes. Nothing is copied."""
+    _, offsets, content = texts.buffers()
+    bounds = np.frombuffer(offsets or bytes(4), np.int32, len(texts) + 1, 4 * texts.offset)
+    return bounds, np.frombuffer(content or b"", np.uint8)
+
+
 def take(table: pa.Table, rows: Ints) -> pa.Table:
     """Arrow's own `take` first joins a column's chunks, which would read the whole table."""
     starts = np.cumsum([0, *map(len, batches := table.to_batches())])
@@ -75,6 +82,13 @@ def unpack(pairs: Ints) -> tuple[Ints, Ints]:
 
 def ends(pairs: pa.Table) -> tuple[Ints, Ints]:
     return numbers(pairs["left"]), numbers(pairs["right"])
+
+
+def with_ends(pairs: pa.Table, left: Ints, right: Ints) -> pa.Table:
+    for side, end in (("left", left), ("right", right)):
+        place = pairs.column_names.index(side)
+        pairs = pairs.set_column(place, side, pa.array(end, pa.int32()))
+    return pairs
 
 
 def first_rows(labels: Ints) -> Ints:

@@ -27,7 +27,6 @@ WITHOUT = {
     "frequencies of near values": ("comparisons.FUZZY_FREQUENCY_WEIGHT", 0),
     "the refit under competition": ("training.REFIT", 0),
     "LightGBM": ("model.Model.taught", lambda model, *_: model),
-    "neighbours' pairs": ("context.NEIGHBOURS", 0),
     "the size prior": ("entity_sizes.SizePrior.of", lambda _: SizePrior()),
     "conflicts through a third": ("edges.CONFLICT_COST", 0),
 }

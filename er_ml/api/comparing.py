@@ -13,7 +13,7 @@ from er_ml.attributes.coded import encode
 from er_ml.attributes.fields import FIELDS
 from er_ml.jobs.scoring import stored_frequencies
 from er_ml.matching import Dataset, Model
-from er_ml.matching.known import Known, Normalised
+from er_ml.matching.known import Known
 from er_ml.matching.scoring import evidence_in
 from er_ml.research.explaining import NOTEWORTHY_BITS, Step, in_words, waterfall
 from er_ml.store.folder import Folder
@@ -44,7 +44,7 @@ def known_in(snapshot: Snapshot) -> Known:
     if snapshot.folder not in _known:
         matches, frequencies = snapshot.matches, stored_frequencies(snapshot.matches)
         normalised = matches.folder["normalised"].combine_chunks()
-        data = Normalised(matches.records.source, normalised, snapshot.workflow)
+        data = Dataset.nameless(matches.records.source, normalised, snapshot.workflow)
         model = Model.load(matches.folder.path / "model") if frequencies else None
         _known[snapshot.folder] = Known(data, model, frequencies)
     return _known[snapshot.folder]

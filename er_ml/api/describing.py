@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -49,7 +50,7 @@ def golden_of(live: Live, rows: Ints, entity: Ints) -> Golden:
     pinned = decided_rows(pinning, matches)
     holder = by_row(pinned, live.entities(pinned)) | by_row(rows, entity)
     return survive(
-        records_at(live, rows),
+        replace(records_at(live, rows), votes=live.snapshot.votes),
         take(matches.folder["normalised"], rows),
         entity,
         live.snapshot.workflow,

@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from er_ml.arrays import whole
+
 Transform = Callable[[pa.Array], pa.Array]
 """Text in, text out, value for value."""
 
@@ -15,7 +17,7 @@ NO_TEXT = pa.scalar(None, pa.string())
 
 def encode(column: pa.Array | pa.ChunkedArray) -> pa.DictionaryArray:
     if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
+        column = whole(column)
     return column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
 
 
@@ -29,6 +31,8 @@ def recode(column: pa.Array | pa.ChunkedArray, transform: Transform) -> pa.Dicti
     """Transform the distinct values. Those that come out alike share a code; empty is blank."""
     column = encode(column)
     values = transform(column.dictionary)
+    if values.equals(column.dictionary):
+        return column
     return encode(blank_where(pc.equal(values, ""), values)).take(column.indices)
 
 
@@ -38,6 +42,8 @@ def blank_where(unwanted: pa.Array, values: pa.Array) -> pa.Array:
 
 def share_codes(columns: Sequence[pa.DictionaryArray]) -> list[pa.DictionaryArray]:
     """The same columns over one dictionary, so that equal codes mean equal values across them."""
+    if len(columns) == 1:
+        return list(columns)
     return list(pa.chunked_array(columns).unify_dictionaries().chunks)
 
 

@@ -39,7 +39,9 @@ def clean_phone(values: pa.Array, region: str) -> pa.Array:
     How a number is rewritten depends on its first digits and its length alone, so the library
     reads one number of each such shape, and the others get the same new start.
     """
-    digits = replace(plain(values), r"(\d)\s*(x|ext|#)\D*\d{1,5}$|\(0\)|\.0$|[^\d+]", r"\1")
+    # Each match of a pattern is dear, so the commonest marks go first.
+    digits = pc.replace_substring(pc.replace_substring(plain(values), "-", ""), " ", "")
+    digits = replace(digits, r"(\d)\s*(x|ext|#)\D*\d{1,5}$|\(0\)|\.0$|[^\d+]", r"\1")
     digits = blank_where(pc.less(pc.utf8_length(digits), 5), digits)
     digits = without(digits, rf"\+?\d{{0,3}}({FILLER}|5555555|0{{7,}})")
     cut = pc.extract_regex(digits, r"^(?P<start>(?:00|011)\d{4}|\+\d{4}|.{4})(?P<rest>.*)$")

@@ -53,37 +53,35 @@ def _readings(column: pa.Array, region: str, birth: bool) -> tuple[Ambiguous, pa
     """The distinct texts as dates, and as mere digits."""
     texts = recode(column, lambda values: replace(plain(values), TIME_WEEKDAY_OR_ORDINAL, r"\2"))
     latest = date.today().isoformat() if birth else f"{date.today().year + 20}"
-    day_first = region not in MONTH_FIRST_REGIONS
-    pieces = [PART.findall(text) for text in texts.dictionary.to_pylist()]
-    usual, other = (
-        [_parts(found, day_first=order) for found in pieces] for order in (day_first, not day_first)
-    )
+    readings = [_parts(PART.findall(text)) for text in texts.dictionary.to_pylist()]
+    orders = (1, 0) if region in MONTH_FIRST_REGIONS else (0, 1)
+    usual, other = ([both[order] for both in readings] for order in orders)
     iso = {parts: _iso(parts, latest) for parts in {*usual, *other}}
     dates = (pa.array([iso[parts] for parts in reading], pa.string()) for reading in (usual, other))
-    return Ambiguous(texts, *dates), pa.array(["".join(parts) for parts in usual], pa.string())
+    return Ambiguous(texts, *dates), pa.array(list(map("".join, usual)), pa.string())
 
 
-def _parts(pieces: list[str], *, day_first: bool) -> Parts:
+def _parts(pieces: list[str]) -> tuple[Parts, Parts]:
+    """As read with the day first, and with the month first."""
     if len(pieces) == 1 and SERIAL.fullmatch(pieces[0]):
         pieces = str(SERIAL_ZERO + timedelta(int(pieces[0]))).split("-")
-    numbers = [piece for piece in pieces if piece.isdigit()]
-    month = next((str(MONTHS.index(p[:3]) + 1) for p in pieces if p[:3] in MONTHS), None)
+    numbers, month = list(filter(str.isdigit, pieces)), None
+    if len(numbers) < len(pieces):
+        month = next((str(MONTHS.index(p[:3]) + 1) for p in pieces if p[:3] in MONTHS), None)
     if len(numbers) == 1 and len(digits := numbers[0]) == 8:
         year_first = "1500" <= digits[:4] < "2200" and digits[4:6] not in ("19", "20")
         cuts = (4, 6) if year_first else (2, 4)
         numbers = [digits[: cuts[0]], digits[cuts[0] : cuts[1]], digits[cuts[1] :]]
     if not numbers or len(numbers) > 3:
-        return "".join(numbers), "", ""
-    if year_first := len(numbers[0]) >= 4:
-        year, *rest = numbers
-    else:
-        *rest, year = numbers
+        return ("".join(numbers), "", ""), ("".join(numbers), "", "")
+    year_first = len(numbers[0]) >= 4
+    year = numbers.pop(0 if year_first else -1)
     if month:
-        rest.insert(0, month)
-    elif day_first and not year_first:
-        rest.reverse()
-    month, day, *_ = [*(part.zfill(2) for part in rest), "", ""]
-    return year, month, day
+        numbers.insert(0, month)
+    first = numbers[0].zfill(2) if numbers else ""
+    second = numbers[1].zfill(2) if len(numbers) > 1 else ""
+    is_plain = year_first or month or not second
+    return (year, first, second) if is_plain else (year, second, first), (year, first, second)
 
 
 def _iso(parts: Parts, latest: str) -> str | None:
@@ -97,7 +95,7 @@ def _iso(parts: Parts, latest: str) -> str | None:
         date.fromisoformat(f"{year}-{month or '01'}-{day or '01'}")
     except ValueError:
         return None
-    return "-".join(part for part in (year, month, day) if part)
+    return "-".join(filter(None, (year, month, day)))
 
 
 def _digits(values: pa.Array) -> pa.Array:

@@ -17,7 +17,15 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from er_ml.attributes import addresses, contacts, dates, identifiers, names, organisations, text
-from er_ml.attributes.coded import Transform, codes_of, encode, first_filled, recode, share_codes
+from er_ml.attributes.coded import (
+    Transform,
+    blank_where,
+    codes_of,
+    encode,
+    first_filled,
+    recode,
+    share_codes,
+)
 from er_ml.attributes.kind import Kind, Role
 from er_ml.attributes.numbers import NUMBER
 from er_ml.attributes.own import own_kind
@@ -56,24 +64,21 @@ class Field:
         """A derived form of the values with these codes."""
         if form not in self._derived and len(codes) < len(self.values) / 8:
             return self.kind.derived[form](self.values.take(codes))
-        coded = self._coded(form)
-        return coded.dictionary.take(coded.indices.take(codes))
+        return self._form(form).take(codes)
 
     def slots_as(self, form: str) -> list[pa.DictionaryArray]:
         """Each record's derived form, to block on. An empty one is blank."""
-        forms = self._coded(form)
-        empty = pc.equal(forms.indices, pc.index(forms.dictionary, ""))
-        indices = pc.if_else(empty, pa.scalar(None, pa.int32()), forms.indices)
-        coded = pa.DictionaryArray.from_arrays(indices, forms.dictionary, safe=False)
+        forms = self._form(form)
+        coded = encode(blank_where(pc.equal(forms, ""), forms))
         return [coded.take(slot.indices) for slot in self.slots]
 
-    def _coded(self, form: str) -> pa.DictionaryArray:
+    def _form(self, form: str) -> pa.Array:
         if form not in self._derived:
-            self._derived[form] = encode(self.kind.derived[form](self.values))
+            self._derived[form] = self.kind.derived[form](self.values)
         return self._derived[form]
 
     @cached_property
-    def _derived(self) -> dict[str, pa.DictionaryArray]:
+    def _derived(self) -> dict[str, pa.Array]:
         return {}
 
 

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from er_ml.arrays import Ints, numbers, positions, whole
 from er_ml.engines.cluster import Cluster
-from er_ml.engines.conventions import count_votes
 from er_ml.engines.part import Part
 from er_ml.engines.reading import Layout, send_read
 from er_ml.engines.spread import Spread, records_of
@@ -25,6 +24,7 @@ from er_ml.sources.records import Votes
 from er_ml.store.folder import Folder
 from er_ml.survivorship import check_survivorship
 from er_ml.survivorship.checks import SAMPLE_SIZE
+from er_ml.survivorship.conventions import count_votes, normalised_readings, ranked_readings
 from er_ml.workflow import Workflow
 
 
@@ -112,7 +112,10 @@ def _order(workflow: Workflow, has_earlier: bool, part: Part) -> Taken:
         "records_deleted": len(present) - int((was >= 0).sum()),
     }
     sample = np.arange(0, len(keys), len(keys) * part.count // SAMPLE_SIZE + 1)
-    votes, last_key = count_votes(records, workflow), int(known_keys.max(initial=0))
+    readings = normalised_readings(workflow) | ranked_readings(
+        workflow, records.values.column_names
+    )
+    votes, last_key = count_votes(records, workflow, readings), int(known_keys.max(initial=0))
     by_source = np.bincount(numbers(records.source.indices), minlength=len(workflow.sources))
     return Taken(
         counts, by_source, last_key, votes, (ids.take(sample), records.values.take(sample))

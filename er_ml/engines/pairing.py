@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import NO_ROWS, Ints, distinct, ends, numbers, pack, unpack
+from er_ml.arrays import NO_ROWS, Ints, distinct, ends, numbers, pack, unpack, with_ends
 from er_ml.engines.cluster import Cluster
 from er_ml.engines.part import Part
 from er_ml.engines.shelf import Shelf
-from er_ml.engines.spread import Spread, globally, locally, with_ends, with_frequencies
+from er_ml.engines.spread import Spread, globally, locally, with_frequencies
 from er_ml.engines.stored import share
 from er_ml.matching import Model, score_pairs
 from er_ml.matching.blocking import Blocked, best_pairs, block_keys, pairs_in_blocks

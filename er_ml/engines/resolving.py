@@ -14,14 +14,14 @@ from er_ml.arrays import NO_ROWS, Flags, Ints, ends, numbers
 from er_ml.engines.cluster import Cluster
 from er_ml.engines.components import Components
 from er_ml.engines.part import Part
-from er_ml.engines.spread import Spread, locally, records_of, with_frequencies
+from er_ml.engines.spread import Spread, locally, records_of
 from er_ml.engines.stored import in_memory, share
 from er_ml.engines.terms import Terms
 from er_ml.jobs.basis import Basis
 from er_ml.jobs.grouping import group, pair_counts
 from er_ml.jobs.hints import HINTS
 from er_ml.jobs.intake import changed_since
-from er_ml.jobs.merging import fill, plan_merge
+from er_ml.jobs.merging import fill, golden_records, plan_merge
 from er_ml.jobs.pair_tables import carried
 from er_ml.jobs.preview import Preview, alarms
 from er_ml.jobs.scoring import Scored
@@ -127,15 +127,15 @@ def _resolve(spread: Spread, terms: Terms, part: Part) -> Resolved:
         folder["hints"] = carried(last.matches, "hints", matches, without=changed)
     if terms.choice:
         folder["pairs"] = locally(part.received("pairs"), rows)
-        with_frequencies(data, part.shelf)
 
     basis = _basis(terms, part, last)
     earlier = Earlier(last, terms.recent) if last and terms.recent is not None else None
     grouping = group(Scored(matches, data, terms.choice), basis, earlier, overriding=True)
     plan, small = plan_merge(workflow, None, matches, grouping, basis), in_memory()
     entity = plan.ids.entities(terms.unused_id)
-    golden, events, merges = fill(
-        small, workflow, matches, grouping, basis, plan, entity, terms.run, NO_ROWS
+    golden = golden_records(workflow, matches, grouping, basis, entity)
+    events, merges = fill(
+        small, workflow, matches, grouping, basis, plan, golden, entity, terms.run, NO_ROWS
     )
 
     founders = rows[np.unique(plan.ids.group, return_index=True)[1]][plan.ids.kept == 0]

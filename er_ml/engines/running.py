@@ -115,7 +115,7 @@ def _pairs_to_continue(job: Job, choice: Choice | None) -> Folder | None:
     """The last run's, if it scored them as this one will."""
     if not (choice and job.published and can_continue(job.published, job.workflow)):
         return None
-    version = job.store.value("select model_version from runs where id = ?", job.published.run)
+    version = job.model_version(job.published.run)
     return Folder(job.published.folder.path) if choice.version == version else None
 
 

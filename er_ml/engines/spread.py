@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import Flags, Ints, distinct, ends, labelled, numbers, whole
+from er_ml.arrays import Flags, Ints, distinct, ends, labelled, numbers, whole, with_ends
 from er_ml.engines.part import Part
 from er_ml.engines.shelf import Shelf
 from er_ml.matching import Dataset, Frequencies
-from er_ml.matching.known import Normalised
 from er_ml.sources import Records
 from er_ml.sources.records import Votes
 from er_ml.workflow import Workflow
@@ -42,7 +41,9 @@ class Spread:
     def may_pair(self, left: Ints, right: Ints) -> Flags:
         """That depends on the sources alone, so one blank record stands in for each."""
         names = sorted(self.workflow.sources)
-        stand_ins = Normalised(labelled(np.arange(len(names)), names), pa.table({}), self.workflow)
+        stand_ins = Dataset.nameless(
+            labelled(np.arange(len(names)), names), pa.table({}), self.workflow
+        )
         sources = (self.source_ends.searchsorted(rows, "right") for rows in (left, right))
         return stand_ins.may_pair(*sources)
 
@@ -66,7 +67,7 @@ class Spread:
 
     def dataset(self, rows: Ints, ids: pa.Table, normalised: pa.Table) -> Dataset:
         """Some rows, in order, which match as they do among all the others."""
-        data = Normalised(whole(ids["source"]), encoded(normalised), self.workflow)
+        data = Dataset.nameless(whole(ids["source"]), encoded(normalised), self.workflow)
         data.rows, data.crowded = rows, self.crowded
         return data
 
@@ -82,14 +83,6 @@ def encoded(table: pa.Table) -> pa.Table:
 def with_frequencies(data: Dataset, shelf: Shelf) -> Dataset:
     data.frequencies = Frequencies.load(shelf.path / FREQUENCIES)
     return data
-
-
-def with_ends(pairs: pa.Table, left: Ints, right: Ints) -> pa.Table:
-    for side, end in (("left", left), ("right", right)):
-        pairs = pairs.set_column(
-            pairs.schema.get_field_index(side), side, pa.array(end, pa.int32())
-        )
-    return pairs
 
 
 def globally(pairs: pa.Table, rows: Ints) -> pa.Table:

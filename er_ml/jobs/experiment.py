@@ -19,7 +19,7 @@ from er_ml.matching import prepare
 from er_ml.reporting import measure
 from er_ml.store.database import PATIENCE_SECONDS, Store
 from er_ml.store.locks import hold
-from er_ml.store.workflows import entries
+from er_ml.store.workflows import living
 from er_ml.workflow import Workflow
 
 MODELS = ("splink", "lightgbm")
@@ -32,8 +32,7 @@ def run_experiment(store: Store, workflow: Workflow, options: Options) -> Outcom
     workflow = settings_for(workflow.model_copy(update={"matching": unnamed}), options)
     with start(store, workflow, options) as job:
         # Variants of a workflow share its name, and with it the decisions and the erased records.
-        live = (entry for entry in entries(store) if not entry.deleted_at)
-        job.entry = next((entry for entry in live if entry.name == workflow.name), None)
+        job.entry = living(store).get(workflow.name)
         return _experiment(job)
 
 

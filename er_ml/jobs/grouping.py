@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from er_ml.arrays import Ints, first_rows, numbers, pack
+from er_ml.arrays import Flags, Ints, first_rows, numbers, pack
 from er_ml.errors import InputError
 from er_ml.identity.backlog import backlog
 from er_ml.identity.binding import by_row, covered, decided_rows
@@ -44,6 +44,8 @@ class Grouping:
     overridden: list[Decision]
     ruled_out: int
     """How many of the scored pairs a `never` rule keeps apart."""
+    rescored: Flags | None = None
+    """As `Scored` has it."""
 
 
 def group(scored: Scored, basis: Basis, earlier: Earlier | None, *, overriding: bool) -> Grouping:
@@ -62,7 +64,6 @@ def group(scored: Scored, basis: Basis, earlier: Earlier | None, *, overriding: 
         alone = _plain(route(data, free_links, workflow.thresholds).auto)
         unaided = pa.concat_tables([unaided.filter(~affected[numbers(unaided["left"])]), alone])
     matches.folder.release("pairs")
-    data.release()
 
     rows = decided_rows(basis.decisions, matches)
     entity = by_row(matches.keys[rows], resolution.entity[rows])

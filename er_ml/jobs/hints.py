@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from er_ml.arrays import Flags, Ints, labelled, numbers, positions, whole
+from er_ml.arrays import Flags, Ints, is_in, labelled, numbers, positions, whole
+from er_ml.attributes.coded import codes_of
 from er_ml.jobs.job import Job
 from er_ml.jobs.models import Choice
-from er_ml.matching import Dataset, find_pairs, link, prepare
-from er_ml.sources import Records
+from er_ml.matching import Dataset, find_pairs, link
 from er_ml.store.snapshot import Matches, Snapshot
 from er_ml.workflow import Source
 
@@ -32,17 +32,14 @@ def golden_hints(
     if not len(golden):
         return HINTS.empty_table()
     newcomers = data.normalised.select(golden.column_names).take(rows).cast(golden.schema)
-    count = len(golden) + len(rows)
-    is_new = np.arange(count) >= len(golden)
-    records = Records(
-        labelled(is_new.astype(np.int32), ["golden", "new"]),
-        pc.utf8_lpad(pa.array(np.arange(count)).cast(pa.string()), 10, "0"),
-        pa.concat_tables([golden, newcomers]),
-    )
+    is_new = np.arange(len(golden) + len(rows)) >= len(golden)
+    source = labelled(is_new.astype(np.int32), ["golden", "new"])
     workflow = job.workflow.model_copy(update={"sources": {"golden": Source(), "new": Source()}})
-    probe = prepare(records, workflow, data.frequencies)
-    model = choice.model if choice else None
-    pairs = find_pairs(probe, model, among=np.flatnonzero(is_new)) if model else None
+    probe = Dataset.nameless(source, pa.concat_tables([golden, newcomers]), workflow)
+    model, pairs = choice.model if choice else None, None
+    if model:
+        probe.frequencies = data.frequencies
+        pairs = find_pairs(probe, model, among=np.flatnonzero(is_new))
     links = link(probe, model, pairs)
     left, right, probability = (numbers(links[name]) for name in HINTS.names)
     found = ~is_new[left] & is_new[right] & (probability >= workflow.thresholds.review)
@@ -54,27 +51,26 @@ def _mixtures(
     previous: Snapshot, matches: Matches, data: Dataset, changed: Ints
 ) -> tuple[pa.Table, Ints]:
     """The normalised golden records that equal none of their records, and a present row of each."""
-    normalised, lineage = (
-        previous.matches.folder["normalised"],
-        previous.folder.read("lineage", ["column", "row"]),
-    )
-    place = positions(previous.entity, previous.entity_ids)
-    count = len(previous.entity_ids)
-    is_golden = np.ones(len(place), bool)
-    winners = {}
-    for name in normalised.column_names:
-        won = lineage.filter(pc.equal(lineage["column"], name))["row"].drop_null()
-        winners[name] = np.full(count, -1)
-        winners[name][place[numbers(won)]] = numbers(won)
-        codes = numbers(normalised[name].combine_chunks().indices.fill_null(-1))
-        is_golden &= (winners[name][place] < 0) | (codes[winners[name][place]] == codes)
-
-    # The golden record of an entity that has lost or changed a record is out of date.
+    place, count = positions(previous.entity, previous.entity_ids), len(previous.entity_ids)
     now = matches.rows(previous.matches.keys)
-    unfit = is_golden | (now < 0) | np.isin(now, changed)
-    mixed = np.flatnonzero(np.bincount(place[unfit], minlength=count) == 0)
-    near = np.bincount(place[_sharing_rare_value(data, changed)[now]], minlength=count) > 0
-    mixed = mixed[near[mixed]]
+    tried = np.zeros(count, bool)
+    tried[place[_sharing_rare_value(data, changed)[now]]] = True
+    # The golden record of an entity that has lost or changed a record is out of date.
+    tried[place[(now < 0) | np.isin(now, changed)]] = False
+    rows = np.flatnonzero(tried[place])
+    place, now = place[rows], now[rows]
+
+    normalised, lineage = previous.matches.folder["normalised"], previous.folder["lineage"]
+    lineage = lineage.filter(is_in(numbers(lineage["entity"]), previous.entity_ids[tried]))
+    is_golden, winners = np.ones(len(rows), bool), {}
+    for name in normalised.column_names:
+        won = numbers(lineage.filter(pc.equal(lineage["column"], name))["row"].drop_null())
+        winners[name] = np.full(count, -1)
+        winners[name][place[rows.searchsorted(won)]] = won
+        codes, winner = codes_of(whole(normalised[name])), winners[name][place]
+        is_golden &= (winner < 0) | (codes[winner] == codes[rows])
+    tried[place[is_golden]] = False
+    mixed = np.flatnonzero(tried)
     member = np.zeros(count, np.int32)
     member[place] = now
     values = {
@@ -87,7 +83,7 @@ def _mixtures(
 def _sharing_rare_value(data: Dataset, rows: Ints) -> Flags:
     sharing = np.zeros(len(data), bool)
     for column in data.normalised.columns:
-        codes = numbers(whole(column).indices.fill_null(-1)) + 1
+        codes = codes_of(whole(column)) + 1
         wanted = np.bincount(codes) <= RARE
         wanted &= np.bincount(codes[rows], minlength=len(wanted)) > 0
         sharing |= wanted[codes] & (codes > 0)

@@ -78,6 +78,10 @@ class Job:
         """Asking for it starts MLflow in the background."""
         return self.tracking.enter_context(Tracker(self.store.home, self.workflow.name))
 
+    def model_version(self, run: int) -> int | None:
+        version: int | None = self.store.value("select model_version from runs where id = ?", run)
+        return version
+
     def decisions(self) -> list[Decision]:
         return Ledger(self.store, self.entry.id).in_force() if self.entry else []
 

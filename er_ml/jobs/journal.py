@@ -75,8 +75,9 @@ class Journal:
 
     def show(self, activity: str) -> None:
         self.deadline.check()
-        # Arrow would keep what the last stage freed, and NumPy and DuckDB cannot use that.
-        pa.default_memory_pool().release_unused()
+        # A heap of Arrow's own would keep what the last stage freed from NumPy and DuckDB.
+        if (pool := pa.default_memory_pool()).backend_name != "system":
+            pool.release_unused()
         if self._progress:
             self._progress(activity, PROGRESS[activity])
 

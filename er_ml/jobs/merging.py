@@ -14,6 +14,7 @@ from er_ml.jobs.grouping import Grouping
 from er_ml.jobs.job import Job
 from er_ml.jobs.preview import ConfirmationNeeded, Preview, look_ahead
 from er_ml.jobs.quality import CONFLICT, PENDING, judge
+from er_ml.jobs.rebuilding import can_rebuild, rebuilt
 from er_ml.store.folder import Folder
 from er_ml.store.snapshot import Matches, Snapshot
 from er_ml.survivorship import Golden, survive
@@ -58,13 +59,40 @@ def merge(job: Job, matches: Matches, grouping: Grouping, basis: Basis, plan: Pl
     job.journal.show("Building golden records")
     run, folder = job.journal.run, job.folder("published")
     entity = plan.ids.entities(job.store.reserve("entity", plan.ids.new_count) if run else 1)
-    golden, events, counts = fill(
-        folder, job.workflow, matches, grouping, basis, plan, entity, run, job.reset_rows(matches)
+    golden = golden_records(job.workflow, matches, grouping, basis, entity, job.previous)
+    events, counts = fill(
+        folder,
+        job.workflow,
+        matches,
+        grouping,
+        basis,
+        plan,
+        golden,
+        entity,
+        run,
+        job.reset_rows(matches),
     )
     earlier = [job.previous.folder.read("history")] if job.previous and run else []
     folder["history"] = pa.concat_tables([*earlier, basis.moves, events])
     job.journal.count(**counts)
     return Draft(Snapshot(run, basis.step, folder, job.workflow, matches), golden, events)
+
+
+def golden_records(
+    workflow: Workflow,
+    matches: Matches,
+    grouping: Grouping,
+    basis: Basis,
+    entity: Ints,
+    last: Snapshot | None = None,
+) -> Golden:
+    gone = {decision.id for decision in grouping.overridden}
+    pinning = [d for d in basis.decisions if d.action == "pin" and d.id not in gone]
+    rows = decided_rows(pinning, matches)
+    pinned = pins(pinning, matches, by_row(rows, entity[rows]))
+    if last and grouping.rescored is not None and can_rebuild(last, workflow, matches.records):
+        return rebuilt(last, grouping.rescored, matches, entity, pinned)
+    return survive(matches.records, matches.folder["normalised"], entity, workflow, pinned)
 
 
 def fill(
@@ -74,10 +102,11 @@ def fill(
     grouping: Grouping,
     basis: Basis,
     plan: Plan,
+    golden: Golden,
     entity: Ints,
     run: int,
     reset_rows: Ints,
-) -> tuple[Golden, pa.Table, dict[str, int]]:
+) -> tuple[pa.Table, dict[str, int]]:
     """Put in a snapshot's tables, all but the history. Also gives the run's events and counts."""
     resolution = grouping.resolution
     events = run_events(
@@ -88,12 +117,6 @@ def fill(
     folder["state"] = pa.table({"entity": entity, "confidence": confidence, "rule": rule})
     folder["links"], folder["auto"] = grouping.links, resolution.auto
     folder["review"], folder["unaided"] = grouping.doubtful, grouping.unaided
-
-    gone = {decision.id for decision in grouping.overridden}
-    pinning = [d for d in basis.decisions if d.action == "pin" and d.id not in gone]
-    rows, normalised = decided_rows(pinning, matches), matches.folder["normalised"]
-    pinned = pins(pinning, matches, by_row(rows, entity[rows]))
-    golden = survive(matches.records, normalised, entity, workflow, pinned)
     folder["golden"], folder["lineage"] = golden.values, golden.lineage
 
     place = positions(entity, golden.entity)
@@ -103,7 +126,7 @@ def fill(
     pending[place[reset_rows]] = True
     least, size = np.ones(len(pending), np.float32), np.bincount(place).astype(np.int32)
     np.minimum.at(least, place, confidence)
-    verdict = judge(golden, matches.records, normalised, pending, workflow)
+    verdict = judge(golden, matches.records, matches.folder["normalised"], pending, workflow)
     folder["entities"] = pa.table(
         {"entity": golden.entity, "confidence": least, "records": size}
         | dict(zip(verdict.column_names, verdict.columns, strict=True))
@@ -122,4 +145,4 @@ def fill(
         "splits": plan.preview.splits,
         "retired_ids": plan.preview.retired_ids,
     }
-    return golden, events, counts
+    return events, counts

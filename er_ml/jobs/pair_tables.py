@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import Flags, Ints, in_parallel, numbers, pack
+from er_ml.arrays import Flags, Ints, in_parallel, numbers, pack, with_ends
 from er_ml.store.snapshot import Matches
 
 
@@ -13,9 +13,7 @@ def renumbered(pairs: pa.Table, earlier: Matches, matches: Matches) -> pa.Table:
     """An earlier run's pairs in the present rows. `left` is -1 if a record is gone."""
     rows = matches.rows(earlier.keys)
     left, right = rows[numbers(pairs["left"])], rows[numbers(pairs["right"])]
-    for side, end in {"left": np.minimum(left, right), "right": np.maximum(left, right)}.items():
-        pairs = pairs.set_column(pairs.schema.get_field_index(side), side, pa.array(end))
-    return pairs
+    return with_ends(pairs, np.minimum(left, right), np.maximum(left, right))
 
 
 def carried(

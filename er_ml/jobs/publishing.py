@@ -53,8 +53,8 @@ def summary_of(job: Job, draft: Draft, grouping: Grouping, choice: Choice | None
 def _model_charts(job: Job, choice: Choice) -> dict[str, Any]:
     """Drawing them loads LightGBM and parses all of Splink's SQL, so a kept model keeps them."""
     if (last := job.previous) and last.workflow.matching.model == job.workflow.matching.model:
-        version = job.store.value("select model_version from runs where id = ?", last.run)
-        if version == choice.version and (file := last.folder.path / MODEL_CHARTS).exists():
+        file = last.folder.path / MODEL_CHARTS
+        if job.model_version(last.run) == choice.version and file.exists():
             return dict(json.loads(file.read_text()))
     return model_charts(choice.model, job.workflow)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from er_ml.errors import InputError
@@ -76,7 +77,8 @@ def destination(job: Job) -> OutputFolder | None:
 
 def _group(job: Job, scored: Scored, basis: Basis, *, overriding: bool = True) -> Grouping:
     job.journal.show("Routing")
-    return regroup(scored, basis, earlier_of(job, scored.choice), overriding=overriding)
+    grouping = regroup(scored, basis, earlier_of(job, scored.choice), overriding=overriding)
+    return replace(grouping, rescored=scored.rescored)
 
 
 def _match_and_merge(job: Job) -> Outcome:

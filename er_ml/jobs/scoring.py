@@ -15,7 +15,6 @@ from er_ml.jobs.models import Choice, existing_model, new_model, still_settled, 
 from er_ml.jobs.pair_tables import carried, in_order, updated
 from er_ml.jobs.renormalising import renormalised
 from er_ml.matching import Dataset, Frequencies, crowds, find_pairs, prepare, score_pairs
-from er_ml.matching.known import Normalised
 from er_ml.store.snapshot import Matches
 from er_ml.workflow import Workflow
 
@@ -92,6 +91,7 @@ def match(job: Job) -> Scored:
     matches.folder["hints"] = hints
     job.journal.count(incremental=incremental, records_matched=again.sum())
     _report(job, matches, data, changed)
+    data.release()
     follows_published = incremental and job.staged_job is None
     return Scored(matches, data, choice, again if follows_published else None)
 
@@ -105,8 +105,7 @@ def _approach(job: Job, record_count: int) -> tuple[Choice | None, Matches | Non
     choice = None
     if workflow.matching.technique == "ml":
         choice = existing_model(job, record_count, incremental=wanted and bool(continued))
-        sql = "select model_version from runs where id = ?"
-        if not (choice and continued and choice.version == job.store.value(sql, continued.run)):
+        if not (choice and continued and choice.version == job.model_version(continued.run)):
             continued = None
         if choice is None and not options.dry_run:
             _ = job.tracker
@@ -158,8 +157,7 @@ def rebuilt(job: Job, matches: Matches, choice: Choice | None) -> Scored:
 
 
 def _prepared(job: Job, matches: Matches, normalised: pa.Table, counted: Matches) -> Dataset:
-    data = Normalised(matches.records.source, normalised, job.workflow)
-    data.records = matches.records
+    data = Dataset(matches.records, normalised, job.workflow)
     if kept := stored_frequencies(counted):
         data.frequencies = kept
     return data

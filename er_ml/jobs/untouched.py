@@ -58,7 +58,9 @@ def steady_links(
 
     if not (held := within(before != entity) & ~within(ids == 0)).any():
         return None
-    changed = changed_since(matches, previous.matches)
+    changed = scored.rescored
+    if changed is None:
+        changed = changed_since(matches, previous.matches)
     bereaved = np.isin(ids, basis.entity[matches.rows(basis.keys) < 0])
     held &= ~within(changed | bereaved)
     held &= ~within(decided_rows([*basis.decisions, *earlier.recent], matches))
@@ -94,10 +96,9 @@ def _with_news(links: pa.Table, others: pa.Table, changed: Flags, floor: float) 
 
 def _routed_alike(job: Job, choice: Choice | None, previous: Snapshot) -> bool:
     then, now = previous.workflow, job.workflow
-    version = job.store.value("select model_version from runs where id = ?", previous.run)
     return (
         choice is not None
-        and choice.version == version
+        and choice.version == job.model_version(previous.run)
         and job.staged_job != "reset"
         and scores_alike(then, now)
         and then.thresholds.model_dump() == now.thresholds.model_dump()

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from er_ml.arrays import Floats, Ints, in_parallel, pack
+from er_ml.arrays import Floats, Ints, in_parallel, numbers, pack
 
 
 def in_parts(function: Callable[[slice], Floats], length: int, size: int) -> Floats:
@@ -61,9 +61,16 @@ def combined(columns: Sequence[Ints], length: int) -> Ints:
     """One dense code for each distinct row of the columns, whose own codes start at -1."""
     code: Ints = np.zeros(length, np.int64)
     for column in columns:
-        both = pa.array(code.astype(np.int64) << 32 | (column + 1))
-        code = both.dictionary_encode().indices.to_numpy()
-    return code
+        # Numbering is the dear part, so it waits until the next column would not fit.
+        width = int(column.max(initial=0)) + 2
+        if int(code.max(initial=0)) >= 2**62 // width:
+            code = _numbered(code)
+        code = code.astype(np.int64, copy=False) * width + (column + 1)
+    return _numbered(code)
+
+
+def _numbered(values: Ints) -> Ints:
+    return numbers(pa.array(values).dictionary_encode().indices)
 
 
 def components(count: int, left: Ints, right: Ints) -> Ints:

@@ -10,7 +10,7 @@ from er_ml.matching.blocking import MAX_BLOCK, PAIRS_PER_RECORD
 from er_ml.matching.dataset import Dataset
 from er_ml.matching.hash_index import Hashes, HashIndex, hashes_of, together
 from er_ml.matching.keys import key_hashes
-from er_ml.matching.known import Known, Normalised
+from er_ml.matching.known import Known
 from er_ml.matching.rule_checks import clauses_of
 from er_ml.workflow import Rule
 from er_ml.workflow.conditions import alternatives
@@ -24,7 +24,7 @@ class Candidates:
     def __init__(self, known: Known) -> None:
         self._known, data = known, known.data
         # A copy, so that the fields of all records are freed once they are indexed.
-        data = Normalised(data.records.source, data.normalised, data.workflow)
+        data = Dataset.nameless(data.records.source, data.normalised, data.workflow)
         blocking = known.model.blocking if known.model else []
         # A run also pairs near-copies, which on a large input its few rules can miss.
         blocking = [*blocking, *((name,) for name in data.fields if known.model)]

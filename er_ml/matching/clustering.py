@@ -1,5 +1,6 @@
 """Growing groups of records, best merges first."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,7 +52,7 @@ def grow(rows: Ints, size: Ints, edges: Edges, model: Model, floor: float) -> Tr
     """
     count = len(rows)
     tree = Tree(np.arange(count), np.full(count, np.inf), np.full(count, np.iinfo(np.int32).max))
-    size, weakest = size.copy(), np.full(count, np.inf)
+    edges, size, weakest = deepcopy(edges), size.copy(), np.full(count, np.inf)
     plain, rounds = edges.log_odds(model, size), 0
     for stage in (*(stage for stage in STAGES if stage > floor), floor):
         while True:
@@ -66,7 +67,7 @@ def grow(rows: Ints, size: Ints, edges: Edges, model: Model, floor: float) -> Tr
             tree.parent[taken], tree.log_odds[taken], tree.round[taken] = taker, sure, rounds
             np.add.at(size, taker, size[taken])
             np.minimum.at(weakest, taker, sure)
-            edges, plain = _after_merges(edges, plain, taken, taker, model, size)
+            _follow_merges(edges, plain, taken, taker, model, size)
             rounds += 1
     return tree
 
@@ -99,16 +100,20 @@ def _next_merges(
     return small[asking], large[asking], asking
 
 
-def _after_merges(
+def _follow_merges(
     edges: Edges, log_odds: Floats, taken: Ints, taker: Ints, model: Model, size: Ints
-) -> tuple[Edges, Floats]:
-    to = np.arange(edges.right.max() + 1)
+) -> None:
+    """Edges that now coincide are summed in the place of the last. The others lead nowhere."""
+    to = np.arange(len(size))
     to[taken] = taker
-    grown = np.zeros(len(to), bool)
-    grown[taker] = True
-    left, right = to[edges.left], to[edges.right]
-    touched = grown[left] | grown[right]
-    moved = np.flatnonzero(touched & (left != right))
-    changed, _ = edges.take(moved).between(left[moved], right[moved])
-    kept = np.flatnonzero(~touched)
-    return edges.take(kept).joined(changed), np.r_[log_odds[kept], changed.log_odds(model, size)]
+    involved = np.zeros(len(size), bool)
+    involved[taken] = involved[taker] = True
+    touched = np.flatnonzero(involved[edges.left] | involved[edges.right])
+    left, right = to[edges.left[touched]], to[edges.right[touched]]
+    moved = touched[left != right]
+    changed, where = edges.take(moved).between(left[left != right], right[left != right])
+    place = np.zeros(len(changed.left), np.intp)
+    np.maximum.at(place, where, moved)
+    edges.left[touched], edges.right[touched], log_odds[touched] = 0, 0, -np.inf
+    edges.left[place], edges.right[place] = changed.left, changed.right
+    edges.sums[:, place], log_odds[place] = changed.sums, changed.log_odds(model, size)

@@ -3,15 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import Flags, Floats, distinct, ends, is_in, pack, unpack
+from er_ml.arrays import Flags, Floats, ends
 from er_ml.attributes import Role
 from er_ml.matching.arrays import (
     components,
     logit,
-    pairs_within,
-    rank_within,
-    run_sizes,
-    run_starts,
     sigmoid,
 )
 from er_ml.matching.barriers import Barriers
@@ -21,12 +17,10 @@ from er_ml.matching.edges import IMPOSSIBLE, Edges
 from er_ml.matching.exclusivity import PLAUSIBLE, exclusivity_penalty
 from er_ml.matching.fellegi_sunter import LN2
 from er_ml.matching.model import Model
-from er_ml.matching.scoring import evidence_in, score_pairs
+from er_ml.matching.scoring import evidence_in
 from er_ml.workflow import Workflow
 from er_ml.workflow.matching import ModelKind
 
-NEIGHBOURS = 10
-LIKELY = 0.1
 # All in natural log-odds.
 CERTAIN = 8.0
 """From this up, links need no weighing unless they lead to a contradiction."""
@@ -38,8 +32,7 @@ DIFFERENT_BITS = -1.5
 def in_context(
     data: Dataset, model: Model, pairs: pa.Table, kind: ModelKind, barriers: Barriers
 ) -> pa.Table:
-    """The pairs and their neighbours' pairs, with `probability` and `together` (in one group)."""
-    pairs = _with_neighbours(data, model, pairs, kind)
+    """The pairs, with `probability` and `together` (in one group)."""
     count, (left, right) = len(data), ends(pairs)
     # Only a label gives a probability of exactly 0.
     barred = barriers.forbid(left, right) | (pairs[f"{kind}_probability"].to_numpy() == 0)
@@ -89,7 +82,7 @@ def binding(workflow: Workflow, model: Model, pairs: pa.Table) -> Flags:
     probability = pairs[f"{workflow.matching.model}_probability"].to_numpy()
     own = logit(probability) + model.sizes.pairing
     routed = sigmoid(own) >= min(workflow.thresholds.review, workflow.thresholds.auto)
-    binds: Flags = _plausible(model, own) | (probability > LIKELY) | routed
+    binds: Flags = _plausible(model, own) | routed
     return binds
 
 
@@ -97,27 +90,11 @@ def _plausible(model: Model, log_odds: Floats) -> Flags:
     return log_odds + max(model.sizes.joining - model.sizes.pairing, 0) > PLAUSIBLE
 
 
-def _with_neighbours(data: Dataset, model: Model, pairs: pa.Table, kind: ModelKind) -> pa.Table:
-    """Also score two records that resemble a third: they may match, or show that one must not."""
-    left, right = ends(pairs)
-    probability = pairs[f"{kind}_probability"].to_numpy()
-    likely = probability > LIKELY
-    hub, spoke = np.r_[left[likely], right[likely]], np.r_[right[likely], left[likely]]
-    nearest = np.flatnonzero(rank_within(hub, np.tile(probability[likely], 2)) < NEIGHBOURS)
-    nearest = nearest[np.argsort(hub[nearest], kind="stable")]
-    starts = run_starts(hub[nearest])
-    one, other, _ = pairs_within(starts, run_sizes(starts, len(nearest)))
-    wanted = distinct(pack(spoke[nearest[one]], spoke[nearest[other]]))
-    new = wanted[~is_in(wanted, np.sort(pack(left, right)))]
-    added = score_pairs(data, model, *unpack(new))
-    return pa.concat_tables([pairs.select(added.column_names), added])
-
-
 def _conflicts(data: Dataset, pairs: pa.Table, log_odds: Floats) -> Flags:
     """Pairs that are no strangers, differ as relatives or flats do, and may well be such."""
     differ = np.zeros(len(pairs), bool)
-    for name, field in data.fields.items():
-        if field.kind.role in TELLS_APART:
+    for name, role in data.roles.items():
+        if role in TELLS_APART:
             differ |= pairs[f"weight_{name}"].to_numpy() < DIFFERENT_BITS
     related = pairs["match_weight"].to_numpy() * LN2 > NO_STRANGERS
     conflict: Flags = differ & related & (log_odds < OUTWEIGHED)

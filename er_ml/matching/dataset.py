@@ -1,6 +1,7 @@
 """Records made ready for matching."""
 
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -8,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from er_ml.arrays import NO_ROWS, Flags, Floats, Ints, in_parallel
-from er_ml.attributes import Field, build_fields, normalise
+from er_ml.attributes import Field, Role, build_fields, normalise
 from er_ml.attributes.coded import codes_of
 from er_ml.matching.frequencies import Frequencies
 from er_ml.matching.lookalikes import Lookalikes, find_lookalikes
@@ -22,10 +23,14 @@ class Dataset:
     crowded: Ints = NO_ROWS
     """For a part of the input: the `rule_keys` hashes of values that crowds share in the whole."""
 
-    def __init__(self, records: Records, workflow: Workflow) -> None:
-        self.records = records
-        self.workflow = workflow
-        self.normalised: pa.Table = normalise(records, workflow)
+    def __init__(self, records: Records, normalised: pa.Table, workflow: Workflow) -> None:
+        self.records, self.normalised, self.workflow = records, normalised, workflow
+
+    @classmethod
+    def nameless(cls, source: pa.DictionaryArray, normalised: pa.Table, workflow: Workflow) -> Self:
+        """Where the records' ids and own spellings are not at hand."""
+        records = Records(source, pa.nulls(len(source), pa.string()), normalised)
+        return cls(records, normalised, workflow)
 
     def __len__(self) -> int:
         return len(self.records)
@@ -35,6 +40,18 @@ class Dataset:
         changed = copy(self)
         changed.workflow = workflow
         return changed
+
+    def take(self, rows: Ints) -> Self:
+        """Some of the records, which score as they do among all."""
+        few = self.nameless(
+            self.records.source.take(rows), self.normalised.take(rows), self.workflow
+        )
+        few.frequencies, few.rows = self.frequencies, self.rows[rows]
+        few.fields = {
+            name: replace(field, slots=tuple(slot.take(rows) for slot in field.slots))
+            for name, field in self.fields.items()
+        }
+        return few
 
     def release(self) -> None:
         """Free what only scoring needs. It is worked out again if it is asked for."""
@@ -49,6 +66,12 @@ class Dataset:
     @cached_property
     def fields(self) -> dict[str, Field]:
         return build_fields(self.normalised, self.workflow)
+
+    @cached_property
+    def roles(self) -> dict[str, Role]:
+        """All that routing needs to know of the fields."""
+        fields = vars(self).get("fields") or build_fields(_no_rows(self.normalised), self.workflow)
+        return {name: field.kind.role for name, field in fields.items()}
 
     @cached_property
     def lookalikes(self) -> Lookalikes:
@@ -90,6 +113,10 @@ class Dataset:
         return float(len(self) * (len(self) - 1) - (sizes * (sizes - 1)).sum()) / 2
 
 
+def _no_rows(table: pa.Table) -> pa.Table:
+    return pa.schema(dict.fromkeys(table.column_names, pa.string())).empty_table()
+
+
 def _ranked(frequency: Floats) -> tuple[Floats, Ints]:
     coded = pa.array(frequency, from_pandas=True).dictionary_encode()
     values, rank = np.unique(coded.dictionary.to_numpy(), return_inverse=True)
@@ -101,7 +128,7 @@ def prepare(
     records: Records, workflow: Workflow, frequencies: Frequencies | None = None
 ) -> Dataset:
     """Normalise the records. Give an earlier run's `frequencies` to score as that run did."""
-    data = Dataset(records, workflow)
+    data = Dataset(records, normalise(records, workflow), workflow)
     if frequencies is not None:
         data.frequencies = frequencies
     return data

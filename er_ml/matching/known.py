@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from er_ml.arrays import NO_ROWS, Ints, labelled
 from er_ml.attributes.coded import encode
-from er_ml.matching.dataset import Dataset
+from er_ml.matching.dataset import Dataset, prepare
 from er_ml.matching.frequencies import Frequencies
 from er_ml.matching.hash_index import Hashes, HashIndex, hashes_of
 from er_ml.matching.model import Model
@@ -16,14 +16,6 @@ from er_ml.matching.planned import PlannedComparison
 from er_ml.matching.scoring import scored
 from er_ml.sources import Records
 from er_ml.workflow import Workflow
-
-
-class Normalised(Dataset):
-    """Records whose values have been normalised already."""
-
-    def __init__(self, source: pa.DictionaryArray, values: pa.Table, workflow: Workflow) -> None:
-        self.records = Records(source, pa.nulls(len(source), pa.string()), values)
-        self.workflow, self.normalised = workflow, values
 
 
 class Known:
@@ -40,7 +32,7 @@ class Known:
         if newcomer is not None:
             values = pa.concat_tables([values, newcomer.normalised.cast(text)])
             source = pa.concat_arrays([source, newcomer.records.source])
-        data = Normalised(source, values, self.data.workflow)
+        data = Dataset.nameless(source, values, self.data.workflow)
         if self._frequencies:
             data.frequencies = self._narrowed(self._frequencies, data)
         return data
@@ -83,4 +75,4 @@ def _value_hashes(values: pa.Array | pa.ChunkedArray) -> Hashes:
 def newcomer(values: pa.Table, workflow: Workflow) -> Dataset:
     """One record that belongs to no source."""
     source = labelled(np.zeros(1, np.int32), [""])
-    return Dataset(Records(source, pa.array([""]), values), workflow)
+    return prepare(Records(source, pa.array([""]), values), workflow)

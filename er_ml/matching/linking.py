@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import NO_ROWS, distinct, ends, pack, unpack
+from er_ml.arrays import NO_ROWS, Ints, distinct, ends, numbers, pack, unpack, with_ends
 from er_ml.matching.barriers import Barriers, Constraints
 from er_ml.matching.context import in_context
 from er_ml.matching.dataset import Dataset
@@ -34,29 +34,36 @@ def link(
     )
     if model is not None and pairs is not None:
         links = in_context(data, model, pairs, data.workflow.matching.model, barriers)
-    by_rule = rule_links(data, barriers)
-    scored_keys, ruled_keys = pack(*ends(links)), pack(*ends(by_rule))
-    keys = distinct(np.r_[scored_keys, ruled_keys])
-    scored_row, priority = np.full((2, len(keys)), -1, np.int32)
-    scored_row[keys.searchsorted(scored_keys)] = np.arange(len(links))
-    priority[keys.searchsorted(ruled_keys)] = by_rule["priority"].to_numpy()
-
+    brief = [name for name in links.column_names if name.endswith(("_probability", "_weight"))]
+    links, priority = _with_ruled(
+        links.select(["left", "right", "probability", "together", *brief]),
+        rule_links(data, barriers),
+    )
     rules = data.workflow.matching.rules
     merges = np.array([rule.outcome == "auto" for rule in rules] + [False])[priority]
-    probability = np.append(links["probability"].to_numpy(), 0)[scored_row]
-    together = np.append(links["together"].to_numpy(), False)[scored_row]
+    probability = numbers(links["probability"].fill_null(0))
     # A review rule's even odds must not pass for the model's and merge under a low threshold.
     raised = (priority >= 0) & (probability < 0.5)
     matched = pa.array(priority, mask=priority < 0)
-    left, right = unpack(keys)
     columns = {
-        "left": left,
-        "right": right,
+        "left": links["left"],
+        "right": links["right"],
         "probability": np.where(merges, 1, np.where(raised, 0.5, probability)),
         "rule": pa.array([rule.name for rule in rules], pa.string()).take(matched),
         "priority": matched,
-        "together": merges | (together & ~raised),
+        "together": merges | (numbers(links["together"].fill_null(False)) & ~raised),
     }
-    at = pa.array(scored_row, mask=scored_row < 0)
-    brief = [name for name in links.column_names if name.endswith(("_probability", "_weight"))]
-    return pa.table(columns | {name: links[name].take(at) for name in brief})
+    return pa.table(columns | {name: links[name] for name in brief})
+
+
+def _with_ruled(scored: pa.Table, ruled: pa.Table) -> tuple[pa.Table, Ints]:
+    """The pairs of both in order, with no scores for those only ruled; and each one's priority."""
+    scored_keys, ruled_keys = pack(*ends(scored)), pack(*ends(ruled))
+    keys = distinct(np.r_[scored_keys, ruled_keys])
+    if not np.array_equal(keys, scored_keys):
+        row = np.full(len(keys), -1, np.int32)
+        row[keys.searchsorted(scored_keys)] = np.arange(len(scored))
+        scored = with_ends(scored.take(pa.array(row, mask=row < 0)), *unpack(keys))
+    priority = np.full(len(keys), -1, np.int32)
+    priority[keys.searchsorted(ruled_keys)] = numbers(ruled["priority"])
+    return scored, priority

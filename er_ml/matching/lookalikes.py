@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import NO_ROWS, Flags, Ints, distinct, in_parallel, pack, unpack
+from er_ml.arrays import NO_ROWS, Flags, Ints, distinct, in_parallel, pack, text_bytes, unpack
 from er_ml.attributes import Field, Role
 from er_ml.matching.arrays import components, run_sizes, run_starts
 
@@ -112,9 +112,8 @@ def _marks_at(field: Field, rows: Ints) -> Ints:
 
 def _marks(values: pa.Array) -> Ints:
     """A quick hash of each text's first, middle and last eight bytes; and last, 0 for a blank."""
-    _, offsets, content = values.buffers()
-    bounds = np.frombuffer(offsets, np.int32, len(values) + 1, 4 * values.offset)
-    padded = np.append(np.frombuffer(content or b"", np.uint8), np.zeros(8, np.uint8))
+    bounds, content = text_bytes(values)
+    padded = np.append(content, np.zeros(8, np.uint8))
     words = np.ndarray(len(padded) - 7, np.uint64, padded, strides=1)
     start, size = bounds[:-1], np.diff(bounds)
     spare, unused_bits = (size - 8).clip(min=0), 8 * (8 - size).clip(min=0).astype(np.uint64)

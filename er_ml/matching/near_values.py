@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from er_ml.arrays import Ints
-from er_ml.matching.arrays import pairs_within, run_sizes, run_starts
-from er_ml.matching.rule_checks import SLACK
+from er_ml.matching.arrays import run_sizes, run_starts
+from er_ml.matching.rule_checks import SLACK, Test
 from er_ml.sql import query
 
 SMALL_BLOCK = 50
@@ -41,15 +41,28 @@ where pieces.item != probes.item and levenshtein(pieces.value, probes.value) <= 
 """
 
 
-def possibly_near(block: Ints, values: pa.Array, similarity: float) -> tuple[Ints, Ints]:
-    """Pairs of items of one block, among them all that are this similar. Blocks must be sorted."""
+def possibly_near(block: Ints, codes: Ints, test: Test) -> tuple[Ints, Ints]:
+    """Pairs of items of one block, among them all that pass the test. Blocks must be sorted."""
     starts = run_starts(block)
     sizes = run_sizes(starts, len(block))
-    small = sizes <= SMALL_BLOCK
-    first, second, _ = pairs_within(starts[small], sizes[small])
-    crowded = np.flatnonzero(np.repeat(~small, sizes))
-    if not len(crowded):
-        return first, second
-    items = pa.table({"item": crowded, "block": block[crowded], "value": values.take(crowded)})
-    found = query(SHARING_A_PIECE, {"share": 1 - similarity + SLACK}, items=items)
-    return np.r_[first, found[0].to_numpy()], np.r_[second, found[1].to_numpy()]
+    is_crowded = np.repeat(sizes > SMALL_BLOCK, sizes)
+    # Each item against the one so many places on: all pairs at once would fill the memory.
+    first, found = np.flatnonzero(~is_crowded[:-1]), [np.empty((2, 0), np.intp)]
+    ends = np.repeat(starts + sizes, sizes)
+    for gap in range(1, SMALL_BLOCK):
+        if not len(first := first[first + gap < ends[first]]):
+            break
+        near = first[test.may_be_near(codes[first], codes[first + gap])]
+        found.append(np.array([near, near + gap]))
+    if len(crowded := np.flatnonzero(is_crowded)):
+        items = {
+            "item": crowded,
+            "block": block[crowded],
+            "value": test.values.take(codes[crowded]),
+        }
+        share = 1 - test.check.similarity + SLACK
+        found.append(
+            np.array(query(SHARING_A_PIECE, {"share": share}, items=pa.table(items)).columns)
+        )
+    one, other = np.hstack(found)
+    return one, other

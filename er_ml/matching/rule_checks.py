@@ -1,13 +1,15 @@
 """Testing a rule's condition on pairs of records."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from er_ml.arrays import Flags, Ints, pack, unpack
+from er_ml.arrays import Flags, Ints, numbers, pack, text_bytes, unpack
 from er_ml.attributes.coded import codes_of, encode, share_codes
 from er_ml.matching.dataset import Dataset
 from er_ml.sql import query
@@ -38,9 +40,27 @@ class Test:
             filled |= both
             alike |= both & (ours == theirs)
             if self.check.similarity < 1:
-                open_pairs = np.flatnonzero(both & ~alike)
+                open_pairs = np.flatnonzero(both & ~alike & self.may_be_near(ours, theirs))
                 alike[open_pairs] = self._near(ours[open_pairs], theirs[open_pairs])
         return filled & ~alike if self.check.kind == "differs" else alike
+
+    def may_be_near(self, ours: Ints, theirs: Ints) -> Flags:
+        """By codes alone. Each letter that one value has and the other lacks takes an edit."""
+        letters, edits = self._letters_and_edits
+        one, other = letters[ours], letters[theirs]
+        lacking = np.maximum(np.bitwise_count(one & ~other), np.bitwise_count(other & ~one))
+        possible: Flags = lacking <= np.maximum(edits[ours], edits[theirs])
+        return possible
+
+    @cached_property
+    def _letters_and_edits(self) -> tuple[Ints, Ints]:
+        """For each value and then for a blank: a bit for each letter, and the edits allowed."""
+        bounds, content = text_bytes(self.values)
+        # In UTF-8, the later bytes of a character start with the bits 10.
+        bits = (content >> 6 != 2).astype(np.uint64) << (content & 63)
+        letters = np.bitwise_or.reduceat(np.append(bits, np.uint64(0)), bounds)
+        lengths = np.append(numbers(pc.utf8_length(self.values)), 0)
+        return letters, (lengths * (1 - self.check.similarity + SLACK)).astype(np.int32)
 
     def _near(self, ours: Ints, theirs: Ints) -> Flags:
         pairs, which = np.unique(pack(ours, theirs), return_inverse=True)

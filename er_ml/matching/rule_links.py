@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import NO_ROWS, Flags, Ints, labelled, pack, unpack
+from er_ml.arrays import NO_ROWS, Ints, distinct, in_parallel, is_in, labelled, pack, unpack
 from er_ml.matching.arrays import combined, pairs_within, run_sizes, run_starts, spread
 from er_ml.matching.barriers import Barriers
 from er_ml.matching.dataset import Dataset
@@ -33,23 +33,44 @@ class Entries:
     """How many entries have just these values."""
 
 
-def _entries(clause: Clause, data: Dataset) -> Entries:
-    count = len(data)
+def _entries(clause: Clause, data: Dataset, least: int = 1) -> Entries:
+    """Leaves out records with an exact value that fewer than `least` entries can have."""
     tests = [test for test in clause.tests if test.check.kind != "differs"]
     choices = list(product(*(test.slots for test in tests)))
-    filled = [
-        np.flatnonzero(np.all([np.ones(count, bool), *(s >= 0 for s in c)], 0)) for c in choices
-    ]
+    everyone = np.ones(len(data), bool)
+    filled = [np.flatnonzero(np.all([everyone, *(s >= 0 for s in c)], 0)) for c in choices]
     rows = np.concatenate(filled)
     codes = [
         np.concatenate([choice[index][at] for choice, at in zip(choices, filled, strict=True)])
         for index in range(len(tests))
     ]
+    crowded = data.crowded
+    for index, test in enumerate(tests):
+        # A part of the input may hold just one record of a crowd.
+        if test.check.similarity == 1 and not len(crowded):
+            kept = np.flatnonzero((np.bincount(codes[index]) >= least)[codes[index]])
+            rows, codes = rows[kept], [column[kept] for column in codes]
     key = combined(codes, len(rows))
     entries = Entries(tests, rows, codes, np.bincount(key)[key])
-    if len(crowded := data.crowded):
+    if len(crowded):
         entries.sharing[np.isin(_hashes(clause, entries), crowded)] = np.iinfo(np.int32).max
     return entries
+
+
+def _linking_clauses(data: Dataset) -> list[tuple[int, Rule, Clause]]:
+    """Each with its rule, and that rule's priority."""
+    return [
+        (priority, rule, clause)
+        for priority, rule in enumerate(data.workflow.matching.rules)
+        if rule.outcome != "never"
+        for clause in clauses_of(rule, data)
+    ]
+
+
+def _crowd(rule: Rule, clause: Clause, data: Dataset) -> Ints:
+    """The records whose values too many share for the rule to match on them."""
+    entries = _entries(clause, data, least=rule.max_group + 1)
+    return distinct(entries.rows[entries.sharing > rule.max_group])
 
 
 def rule_keys(data: Dataset) -> Iterator[tuple[Rule, Ints, Hashes, Hashes]]:
@@ -57,10 +78,9 @@ def rule_keys(data: Dataset) -> Iterator[tuple[Rule, Ints, Hashes, Hashes]]:
 
     Only records with the same first hash can be linked. Too many with the second are a crowd.
     """
-    for rule in data.workflow.matching.rules:
-        for clause in clauses_of(rule, data) if rule.outcome != "never" else []:
-            entries = _entries(clause, data)
-            yield rule, entries.rows, _hashes(clause, entries, exact=True), _hashes(clause, entries)
+    for _, rule, clause in _linking_clauses(data):
+        entries = _entries(clause, data)
+        yield rule, entries.rows, _hashes(clause, entries, exact=True), _hashes(clause, entries)
 
 
 def _hashes(clause: Clause, entries: Entries, *, exact: bool = False) -> Hashes:
@@ -73,29 +93,31 @@ def _hashes(clause: Clause, entries: Entries, *, exact: bool = False) -> Hashes:
 
 def rule_links(data: Dataset, barriers: Barriers) -> pa.Table:
     """`left`, `right` and the `priority` of the first rule that matches them."""
-    found: list[Ints] = []
-    priorities: list[Ints] = []
-    # Where an earlier rule asks for review, a later rule must not merge.
-    reviews: list[tuple[Clause, Flags]] = []
-    for priority, rule in enumerate(data.workflow.matching.rules):
-        for clause in clauses_of(rule, data) if rule.outcome != "never" else []:
-            entries = _entries(clause, data)
-            earlier = reviews if rule.outcome == "auto" else []
-            looked_at = [column for c in (clause, *(c for c, _ in earlier)) for column in c.columns]
-            left, right = _candidates(entries, rule, [*looked_at, barriers.signature])
-            keep = (left != right) & clause.holds(left, right) & ~barriers.forbid(left, right)
-            left, right = left[keep], right[keep]
-            for review, crowded in earlier:
-                keep = ~review.holds(left, right) | crowded[left] | crowded[right]
-                left, right = left[keep], right[keep]
-            found.append(pack(left, right))
-            priorities.append(np.full(len(left), priority))
-            if rule.outcome == "review":
-                crowd = entries.rows[entries.sharing > rule.max_group]
-                reviews.append((clause, np.isin(np.arange(len(data)), crowd)))
+    clauses = _linking_clauses(data)
+    reviews = [
+        (priority, clause, _crowd(rule, clause, data))
+        for priority, rule, clause in clauses
+        if rule.outcome == "review"
+    ]
+
+    def matched(priority: int, rule: Rule, clause: Clause) -> Ints:
+        # Where an earlier rule asks for review, a later rule must not merge.
+        earlier = [it[1:] for it in reviews if it[0] < priority and rule.outcome == "auto"]
+        looked_at = [column for c in (clause, *(c for c, _ in earlier)) for column in c.columns]
+        entries = _entries(clause, data, least=2)
+        left, right = _candidates(entries, rule, [*looked_at, barriers.signature])
+        keep = (left != right) & clause.holds(left, right)
+        left, right = left[keep], right[keep]
+        keep = ~barriers.forbid(left, right)
+        for review, crowd in earlier:
+            keep &= ~review.holds(left, right) | is_in(left, crowd) | is_in(right, crowd)
+        return pack(left[keep], right[keep])
+
+    found = in_parallel(lambda each: matched(*each), clauses)
     pairs, first = np.unique(np.concatenate([NO_ROWS, *found], dtype=np.int64), return_index=True)
+    priorities = np.array([priority for priority, _, _ in clauses], np.int32)
     left, right = unpack(pairs)
-    ranks = np.concatenate([NO_ROWS, *priorities])[first].astype(np.int32)
+    ranks = priorities.repeat(list(map(len, found)))[first]
     return pa.table({"left": left, "right": right, "priority": ranks})
 
 
@@ -116,8 +138,7 @@ def _candidates(entries: Entries, rule: Rule, looked_at: list[Ints]) -> tuple[In
     one, other, _ = pairs_within(items, item_sizes)
     if lead is not None:
         test, sample = entries.tests[lead], order[classes[items]]
-        values = test.values.take(codes[lead][sample])
-        near = possibly_near(block[sample], values, test.check.similarity)
+        near = possibly_near(block[sample], codes[lead][sample], test)
         ours, which = spread(items[near[0]], item_sizes[near[0]])
         theirs, again = spread(items[near[1]][which], item_sizes[near[1]][which])
         one, other = np.r_[one, ours[again]], np.r_[other, theirs]
@@ -143,11 +164,10 @@ def _member_links(starts: Ints, sizes: Ints, one: Ints, other: Ints) -> tuple[In
 def crowds(data: Dataset) -> pa.Table:
     """For each rule and its attributes, how many records have a value too common to match on."""
     found = []
-    for rule in data.workflow.matching.rules:
-        for clause in clauses_of(rule, data) if rule.outcome != "never" else []:
-            entries = _entries(clause, data)
-            if records := len(np.unique(entries.rows[entries.sharing > rule.max_group])):
-                names = " + ".join(test.check.name for test in entries.tests or clause.tests)
-                found.append({"rule": rule.name, "attribute": names, "records": records})
+    for _, rule, clause in _linking_clauses(data):
+        if records := len(_crowd(rule, clause, data)):
+            names = [test.check.name for test in clause.tests if test.check.kind != "differs"]
+            attributes = " + ".join(names or [test.check.name for test in clause.tests])
+            found.append({"rule": rule.name, "attribute": attributes, "records": records})
     schema = pa.schema({"rule": pa.string(), "attribute": pa.string(), "records": pa.int64()})
     return pa.Table.from_pylist(found, schema)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import Flags, Floats, Ints, distinct, unpack
+from er_ml.arrays import Flags, Floats, Ints, distinct, ends, pack, unpack, with_ends
 from er_ml.matching.arrays import in_parts, sigmoid
 from er_ml.matching.blocking import BlockingRule, best_pairs, pairs_by_rule
 from er_ml.matching.dataset import Dataset
@@ -18,8 +18,15 @@ from er_ml.matching.splink_sql import Evidence, compare
 
 def find_pairs(data: Dataset, model: Model, among: Ints | None = None) -> pa.Table:
     """Block and score. With `among`, only the pairs that touch one of those rows."""
-    wanted = None if among is None else np.bincount(among, minlength=len(data)) > 0
-    return score_pairs(data, model, *unpack(candidates(data, model.blocking, model.screen, wanted)))
+    if among is None:
+        return score_pairs(data, model, *unpack(candidates(data, model.blocking, model.screen)))
+    wanted = np.bincount(among, minlength=len(data)) > 0
+    found = unpack(_blocked(data, model.blocking, model.screen, wanted))
+    # Only the records of these pairs need their frequencies looked up.
+    rows, places = np.unique(found, return_inverse=True)
+    few = data.take(rows)
+    pairs = score_pairs(few, model, *unpack(_screened(few, pack(*places), model.screen)))
+    return with_ends(pairs, *(rows[end] for end in ends(pairs)))
 
 
 def score_pairs(data: Dataset, model: Model, left: Ints, right: Ints) -> pa.Table:
@@ -59,10 +66,14 @@ def evidence_in(pairs: pa.Table, model: Model, rows: Ints | slice = slice(None))
     return Evidence(of("level"), of("weight"))
 
 
-def candidates(
+def candidates(data: Dataset, rules: Sequence[BlockingRule], screen: float | None) -> Ints:
+    """Packed pairs worth comparing: each record's best, or on a large input all that pass."""
+    return _screened(data, _blocked(data, rules, screen), screen)
+
+
+def _blocked(
     data: Dataset, rules: Sequence[BlockingRule], screen: float | None, among: Flags | None = None
 ) -> Ints:
-    """Packed pairs worth comparing: each record's best, or on a large input all that pass."""
     if screen is None:
         found = [best_pairs(pairs_by_rule(data, rules))]
     else:
@@ -73,6 +84,10 @@ def candidates(
     if among is not None:
         left, right = unpack(pairs)
         pairs = pairs[among[left] | among[right]]
+    return pairs
+
+
+def _screened(data: Dataset, pairs: Ints, screen: float | None) -> Ints:
     return pairs if screen is None else pairs[rough_weight(data, *unpack(pairs)) >= screen]
 
 

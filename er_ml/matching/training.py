@@ -115,8 +115,7 @@ def _learn_from_context(
     group = components(len(data), *(end[together] for end in ends(links)))
     model = replace(model, sizes=SizePrior.of(group[studied]))
 
-    # Pairs found through a third record are nearly all matches, so they would teach a bias.
-    links = in_context(data, model, pairs, "splink", barriers).slice(0, len(pairs))
+    links = in_context(data, model, pairs, "splink", barriers)
     left, right = ends(pairs)
     log_odds = logit(pairs["splink_probability"].to_numpy())
     # What every run works out anyway is not to be learnt: a pair's loss to its competitors or,

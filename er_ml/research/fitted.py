@@ -19,13 +19,12 @@ from er_ml.jobs.models import existing_model, kept_labels, new_model, train_with
 from er_ml.jobs.options import Options, settings_for
 from er_ml.jobs.scoring import scores_alike, stored_frequencies
 from er_ml.matching import Constraints, Dataset, Model, Resolution, find_pairs, link, prepare, route
-from er_ml.matching.known import Normalised
 from er_ml.matching.labels import MANY_LABELS, Labels
 from er_ml.matching.scoring import evidence_in, scored
 from er_ml.matching.teaching import calibrated, settled
 from er_ml.store.database import Store
 from er_ml.store.snapshot import Matches
-from er_ml.store.workflows import entries
+from er_ml.store.workflows import living
 from er_ml.workflow import Thresholds, Workflow
 
 CONCEALED = "(concealed)"
@@ -121,8 +120,7 @@ def fit(store: Store, workflow: Workflow, options: Options) -> Fitted:
         unnamed = workflow.matching.model_copy(update={"model_version": None})
         workflow = workflow.model_copy(update={"matching": unnamed})
     with start(store, settings_for(workflow, options), options) as job:
-        live = (entry for entry in entries(store) if not entry.deleted_at)
-        job.entry = next((entry for entry in live if entry.name == workflow.name), None)
+        job.entry = living(store).get(workflow.name)
         job.journal.step("match")
         matches = take_in(job).keep(job)
         earlier = job.previous.workflow.output.concealed if job.previous else {}
@@ -144,9 +142,7 @@ def fit(store: Store, workflow: Workflow, options: Options) -> Fitted:
 def _prepared(matches: Matches, workflow: Workflow, twin: Matches | None) -> Dataset:
     if twin is None:
         return prepare(matches.records, workflow)
-    data = Normalised(matches.records.source, twin.folder["normalised"], workflow)
-    data.records = matches.records
-    return data
+    return Dataset(matches.records, twin.folder["normalised"], workflow)
 
 
 def _same_inputs(job: Job, matches: Matches) -> bool:
@@ -169,8 +165,7 @@ def _scored(job: Job, fitted: Fitted, *, reuse: bool) -> Fitted:
         labels = None if job.options.labels is None else matches.folder["labels"]
         return replace(fitted, model=choice.model, pairs=pairs, labels=labels)
     fitted = replace(fitted, model=choice.model, version=choice.version)
-    sql = "select model_version from runs where id = ?"
-    if last and choice.version == job.store.value(sql, last.run):
+    if last and choice.version == job.model_version(last.run):
         changed = np.zeros(len(data), bool) if reuse else changed_since(matches, last)
         fitted = replace(fitted, labels=kept_labels(last, matches, changed))
         if reuse:

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from er_ml.arrays import Ints, numbers, whole
 from er_ml.errors import NotFound, suggestion
 from er_ml.sources import Records
+from er_ml.sources.records import Votes
 from er_ml.store.database import Store
 from er_ml.store.folder import Folder
 from er_ml.workflow import Workflow, parse_workflow
@@ -136,6 +137,15 @@ class Snapshot:
     @cached_property
     def entity_ids(self) -> Ints:
         return numbers(self.folder["entities"]["entity"])
+
+    @cached_property
+    def votes(self) -> Votes:
+        """For survivorship on a few records to read dates and numbers as the run did."""
+        from er_ml.survivorship.conventions import count_votes, ranked_readings
+
+        records = self.matches.records
+        readings = ranked_readings(self.workflow, records.values.column_names)
+        return count_votes(records, self.workflow, readings)
 
     def members(self, entities: Ints | list[int]) -> Ints:
         """The rows that the run gave to these entities, one entity after another, with no scan."""

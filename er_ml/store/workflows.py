@@ -33,6 +33,11 @@ def entries(store: Store) -> list[Entry]:
     return [Entry(**row) for row in store.rows("select * from workflows order by id")]
 
 
+def living(store: Store) -> dict[str, Entry]:
+    """The workflows that have not been deleted, by name."""
+    return {entry.name: entry for entry in entries(store) if not entry.deleted_at}
+
+
 def entry_of(store: Store, workflow: int) -> Entry:
     return Entry(**store.rows("select * from workflows where id = ?", workflow)[0])
 
@@ -55,10 +60,9 @@ def file_of(store: Store, entry: Entry) -> Path | None:
 
 def recognise(store: Store, workflow: Workflow, file: Path | None) -> Entry | None:
     """The entry that holds this workflow's state. Another workflow of the same name is refused."""
-    live = [entry for entry in entries(store) if not entry.deleted_at]
-    entry = next((entry for entry in live if entry.name == workflow.name), None)
-    if entry is None:
-        for other in live:
+    live = living(store)
+    if (entry := live.get(workflow.name)) is None:
+        for other in live.values():
             if other.former_name == workflow.name and other.file == _relative(store, file):
                 raise InputError(
                     f"{workflow.name!r} was renamed; write `name: {other.name}` in the workflow"

@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from er_ml.matching import Constraints, crowds
+from er_ml.matching import Constraints, crowds, rule_checks
 from er_ml.matching.near_values import possibly_near
 from er_ml.workflow.conditions import AllOf, Check
 from tests.matcher import PERSON, dataset, frame, match, numbered
@@ -98,13 +98,26 @@ def test_rules_agree_with_brute_force(seed):
 def test_the_search_among_many_values_misses_none(similarity):
     draw = random.Random(3)
     values = sorted({"".join(draw.choices("ab", k=draw.randint(1, 10))) for _ in range(200)})
-    left, right = possibly_near(np.zeros(len(values), int), pa.array(values), similarity)
+    codes = np.arange(len(values))
+    test = rule_checks.Test(Check("fuzzy", "a", similarity), [codes], pa.array(values))
+    left, right = possibly_near(0 * codes, codes, test)
     expected = {
         (i, j)
         for i, j in combinations(range(len(values)), 2)
         if near(values[i], values[j], similarity)
     }
     assert set(zip(left.tolist(), right.tolist(), strict=True)) == expected
+
+
+@pytest.mark.parametrize("similarity", [0.5, 0.75, 0.85])
+def test_the_look_at_letters_rules_out_no_near_pair(similarity):
+    draw = random.Random(4)
+    values = sorted({"".join(draw.choices("ab1qé王", k=draw.randint(1, 7))) for _ in range(150)})
+    test = rule_checks.Test(Check("fuzzy", "a", similarity), [], pa.array(values))
+    left, right = np.triu_indices(len(values), 1)
+    out = ~test.may_be_near(left, right)
+    assert out.any()
+    assert not any(near(values[i], values[j], similarity) for i, j in np.c_[left, right][out])
 
 
 def test_a_match_records_the_first_rule_that_made_it():
