@@ -91,6 +91,23 @@ def with_ends(pairs: pa.Table, left: Ints, right: Ints) -> pa.Table:
     return pairs
 
 
+def order_by(*keys: NDArray[Any]) -> Ints:
+    """The stable order by the first key, then the next, and so on. Each is cut to 32 bits.
+
+    With key and place in one integer, NumPy sorts several times as fast as it arg-sorts.
+    """
+    order = places = np.arange(len(keys[0]))
+    for key in reversed(keys):
+        if key.dtype.kind == "f":
+            # A float's bits, flipped if it is negative, sort as it does.
+            key = key.astype(np.float32).view(np.int32)
+            key ^= key >> 31 & 0x7FFFFFFF
+        both = key[order].astype(np.int64, copy=False) << 32 | places
+        both.sort()
+        order = order[both & 0xFFFFFFFF]
+    return order
+
+
 def first_rows(labels: Ints) -> Ints:
     """For each row, the first that has its label."""
     place = positions(labels, names := distinct(labels))

@@ -22,14 +22,14 @@ def _spill_folder() -> tempfile.TemporaryDirectory[str]:
 
 
 @cache
-def database() -> duckdb.DuckDBPyConnection:
+def database(threads: int | None = None) -> duckdb.DuckDBPyConnection:
     """The process's in-memory database, which never downloads and never spills beside the inputs.
 
     Work on a `.cursor()` of it: cursors share its threads and memory limit, and nothing else.
+    Asking for a number of `threads` gives another database.
     """
-    return duckdb.connect(
-        config={"autoinstall_known_extensions": False, "temp_directory": _spill_folder().name}
-    )
+    config = {"autoinstall_known_extensions": False, "temp_directory": _spill_folder().name}
+    return duckdb.connect(config=config | ({"threads": threads} if threads else {}))  # type: ignore[arg-type]
 
 
 def query(sql: str, parameters: Mapping[str, object] | None = None, **tables: pa.Table) -> pa.Table:

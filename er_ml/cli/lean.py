@@ -13,7 +13,7 @@ from er_ml import mlflow_child
 # Libraries import these if they can, which takes a second, and a run uses none of them.
 UNUSED = ("pandas", "sklearn", "matplotlib")
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
-HEAP = {M_TRIM_THRESHOLD: 1 << 30, M_MMAP_THRESHOLD: 1 << 28, M_ARENA_MAX: 1}
+HEAP = {M_TRIM_THRESHOLD: 1 << 30, M_MMAP_THRESHOLD: 1 << 25, M_ARENA_MAX: 1}
 
 
 class _WithoutUnused:

@@ -72,6 +72,7 @@ def merge(job: Job, matches: Matches, grouping: Grouping, basis: Basis, plan: Pl
         run,
         job.reset_rows(matches),
     )
+    matches.folder.release("normalised")
     earlier = [job.previous.folder.read("history")] if job.previous and run else []
     folder["history"] = pa.concat_tables([*earlier, basis.moves, events])
     job.journal.count(**counts)

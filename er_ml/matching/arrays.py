@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from er_ml.arrays import Floats, Ints, in_parallel, numbers, pack
+from er_ml.arrays import Floats, Ints, in_parallel, numbers, order_by, pack
 
 
 def in_parts(function: Callable[[slice], Floats], length: int, size: int) -> Floats:
@@ -47,10 +47,7 @@ def pairs_within(starts: Ints, sizes: Ints) -> tuple[Ints, Ints, Ints]:
 
 def rank_within(groups: Ints, score: NDArray[Any]) -> Ints:
     """Each item's place in its group, 0 for the highest score. Ties keep their order."""
-    # A float's bits, flipped if it is negative, sort as it does: one integer sort does both keys.
-    bits = score.astype(np.float32).view(np.int32)
-    bits ^= bits >> 31 & 0x7FFFFFFF
-    order = np.argsort((groups.astype(np.int64) << 32) - bits, kind="stable")
+    order = order_by(groups, -score)
     starts = run_starts(groups[order])
     rank = np.empty(len(order), np.int64)
     rank[order] = np.arange(len(order)) - np.repeat(starts, run_sizes(starts, len(order)))

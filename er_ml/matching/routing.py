@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from er_ml.arrays import Flags, Floats, Ints, distinct, ends, is_in, pack
+from er_ml.arrays import Flags, Floats, Ints, distinct, ends, is_in, numbers, order_by, pack
 from er_ml.matching.arrays import components, scattered
 from er_ml.matching.barriers import Barriers, Constraints
 from er_ml.matching.dataset import Dataset
@@ -81,15 +81,12 @@ def route(
 
 def _best_first(links: pa.Table, rows: Ints) -> pa.Table:
     """Rules that merge come first, by priority; then the model's links, surest first."""
-    ties = scattered(*(rows[end] for end in ends(links)))
-    own = (
-        links["match_weight"].fill_null(0).to_numpy()
-        if "match_weight" in links.column_names
-        else 0 * ties
-    )
-    priority = links["priority"].fill_null(np.iinfo(np.int32).max).to_numpy()
-    keys = pa.table([-links["probability"].to_numpy(), priority, -own, ties], list("abcd"))
-    order = pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names])
+    keys = [1 - numbers(links["probability"])]
+    if links["priority"].null_count < len(links):
+        keys.append(numbers(links["priority"].fill_null(np.iinfo(np.int32).max)))
+    if "match_weight" in links.column_names:
+        keys.append(-numbers(links["match_weight"].fill_null(0)))
+    order = order_by(*keys, scattered(*(rows[end] for end in ends(links))))
     return links.select([*SHOWN, "together"]).take(order)
 
 

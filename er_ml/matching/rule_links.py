@@ -12,7 +12,17 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 
-from er_ml.arrays import NO_ROWS, Ints, distinct, in_parallel, is_in, labelled, pack, unpack
+from er_ml.arrays import (
+    NO_ROWS,
+    Ints,
+    distinct,
+    in_parallel,
+    is_in,
+    labelled,
+    order_by,
+    pack,
+    unpack,
+)
 from er_ml.matching.arrays import combined, pairs_within, run_sizes, run_starts, spread
 from er_ml.matching.barriers import Barriers
 from er_ml.matching.dataset import Dataset
@@ -130,7 +140,7 @@ def _candidates(entries: Entries, rule: Rule, looked_at: list[Ints]) -> tuple[In
     lead = max(fuzzy, key=lambda i: len(entries.tests[i].values), default=None)
     item = block if lead is None else combined([block, codes[lead]], len(rows))
     kind = combined([item, *(column[rows] for column in looked_at)], len(rows))
-    order = np.lexsort((kind, item, block))
+    order = order_by(block, item, kind)
     rows, classes = rows[order], run_starts(kind[order])
 
     items = run_starts(item[order][classes])

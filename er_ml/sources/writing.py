@@ -45,7 +45,8 @@ def _cells(table: pa.Table) -> list[pa.ChunkedArray]:
 
 def _write_csv(columns: list[pa.ChunkedArray], path: Path) -> None:
     cells = pa.table({f"c{n}": escape_formulas(column) for n, column in enumerate(columns)})
-    with database().cursor() as cursor:
+    # To keep the rows in order, several threads would hold the whole file in memory.
+    with database(threads=1).cursor() as cursor:
         cursor.execute("set enable_progress_bar = false")
         rows = cursor.from_arrow(pa.Table.from_batches(cells.to_batches(BATCH_ROWS)))
         try:
