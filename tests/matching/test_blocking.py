@@ -1,11 +1,12 @@
 from collections import defaultdict
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pytest
 
-from er_ml.arrays import unpack
-from er_ml.matching import prepare
+from er_ml.arrays import ends, pack, unpack
+from er_ml.matching import find_pairs, prepare, train
 from er_ml.matching.blocking import MAX_BLOCK, pairs_by_rule, possible_rules
 from er_ml.matching.keys import key_codes
 from er_ml.matching.scoring import candidates
@@ -49,5 +50,7 @@ def test_a_rule_pairs_the_records_of_each_small_block(data, seed):
 @pytest.mark.parametrize("screen", [None, 10.0])
 def test_a_few_records_get_the_candidates_that_they_have_among_all(data, screen):
     rules, among = possible_rules(data)[:3], np.arange(len(data)) % 29 == 0
+    model = replace(train(data).model, blocking=rules, screen=screen)
     expected = {pair for pair in as_set(candidates(data, rules, screen)) if among[list(pair)].any()}
-    assert expected and as_set(candidates(data, rules, screen, among)) == expected
+    found = find_pairs(data, model, among=np.flatnonzero(among))
+    assert expected and as_set(pack(*ends(found))) == expected
