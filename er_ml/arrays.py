@@ -2,14 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
@@ -61,7 +58,8 @@ def positions(values: Ints, ordered: Ints) -> Ints:
         # Among dense numbers, such as ids, a table is ten times as fast as searching.
         table = np.full(span + 2, -1)
         table[ordered[::-1] - first + 1] = np.arange(len(ordered))[::-1]
-        return table.take(values.astype(np.int64, copy=False) - (first - 1), mode="clip")
+        found: Ints = table.take(values.astype(np.int64, copy=False) - (first - 1), mode="clip")
+        return found
     found = np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)
     return np.where(ordered[found] == values, found, -1)
 
@@ -116,7 +114,7 @@ def first_rows(labels: Ints) -> Ints:
     return first[place]
 
 
-def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def in_parallel[T, R](work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Arrow and NumPy release Python's lock, so threads keep every worker busy."""
     pool = ThreadPoolExecutor(pa.cpu_count())
     try:

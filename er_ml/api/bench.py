@@ -1,21 +1,19 @@
 """The research bench: questions about one model on one set of records."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
+lazy import pandas as pd
 
 from er_ml.api.opening import WorkflowLike, resolve
 from er_ml.api.result import frame
 from er_ml.arrays import NO_ROWS, ends, pack
 from er_ml.errors import InputError
 from er_ml.jobs.labels import read_labels, read_truth
-from er_ml.jobs.options import Options, settings_for
+from er_ml.jobs.options import Options, TableLike, settings_for
 from er_ml.jobs.tables import named_pairs
 from er_ml.reporting import summarise
 from er_ml.research import judging
@@ -31,11 +29,6 @@ from er_ml.research.tuning import Goal, Recommendation, Trial, Tuner
 from er_ml.store.database import Store
 from er_ml.survivorship import survive
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    Table = str | Path | pd.DataFrame
-
 
 class Bench:
     """Scores the records once, and then answers quickly. It publishes and registers nothing.
@@ -49,7 +42,7 @@ class Bench:
         workflow: WorkflowLike,
         *,
         sources: Mapping[str, pd.DataFrame] | None = None,
-        labels: Table | None = None,
+        labels: TableLike | None = None,
         model: str | None = None,
         model_version: int | str | None = None,
         auto: float | str | None = None,
@@ -85,7 +78,7 @@ class Bench:
         """Why two records, written like `crm/17`, did or did not end in one entity."""
         return explain(self._fitted, left, right)
 
-    def charts(self, *, truth: Table | None = None) -> dict[str, Chart]:
+    def charts(self, *, truth: TableLike | None = None) -> dict[str, Chart]:
         """The charts of the report, by name."""
         data, resolution = self._fitted.data, self._fitted.resolution
         golden = survive(data.records, data.normalised, resolution.entity, self.workflow)
@@ -105,7 +98,7 @@ class Bench:
         """Ask about the pairs most worth labelling, and add each answer to the file."""
         return active_labeller(self._fitted, Path(path), count)
 
-    def learn(self, labels: Table) -> Bench:
+    def learn(self, labels: TableLike) -> Bench:
         """A bench whose model has learnt these labels. It reuses this one's scored pairs."""
         taught = Bench.__new__(Bench)
         taught._open(self._fitted.taught(read_labels(labels, self._fitted.data.records)))
@@ -124,9 +117,9 @@ class Bench:
 
     def estimate(
         self,
-        sample: Table | None = None,
+        sample: TableLike | None = None,
         *,
-        truth: Table | None = None,
+        truth: TableLike | None = None,
         auto: float | str | None = None,
         review: float | str | None = None,
     ) -> Trial:
@@ -140,9 +133,9 @@ class Bench:
 
     def tune(
         self,
-        sample: Table | None = None,
+        sample: TableLike | None = None,
         *,
-        truth: Table | None = None,
+        truth: TableLike | None = None,
         precision: float | None = None,
         review_budget: int | None = None,
         false_merge_cost: float | None = None,
@@ -153,13 +146,13 @@ class Bench:
         self._fitted.require_model("set thresholds on")
         return self._tuner(sample, truth).recommend(goal)
 
-    def evaluate(self, truth: Table) -> Evaluation:
+    def evaluate(self, truth: TableLike) -> Evaluation:
         """Every metric of both models, against known entities."""
         known = read_truth(truth, self._fitted.data.records)
         assert known is not None
         return against_truth(self._fitted, known)
 
-    def hold_out(self, labels: Table, *, share: float = 0.3, seed: int = 0) -> Evaluation:
+    def hold_out(self, labels: TableLike, *, share: float = 0.3, seed: int = 0) -> Evaluation:
         """Both models with and without labels, scored on a `share` of entities they never saw."""
         return held_out(self._fitted, read_labels(labels, self._fitted.data.records), share, seed)
 
@@ -171,7 +164,7 @@ class Bench:
     def _population(self) -> Population:
         return population_of(self._fitted)
 
-    def _tuner(self, sample: Table | None, truth: Table | None) -> Tuner:
+    def _tuner(self, sample: TableLike | None, truth: Table | None) -> Tuner:
         fitted, records = self._fitted, self._fitted.data.records
         if sample is not None and truth is not None:
             raise InputError("give a sample or a truth, and not both")

@@ -1,7 +1,5 @@
 """Reading entities as they are now, with every decision applied."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any

@@ -1,24 +1,26 @@
 """Running a workflow."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from er_ml.api.opening import WorkflowLike, resolve
 from er_ml.api.result import Result
 from er_ml.errors import InputError, RunFailed
-from er_ml.jobs.options import JobName, Options
+from er_ml.jobs.options import JobName, Options, TableLike
 from er_ml.jobs.outcome import Outcome
 from er_ml.jobs.preview import Preview
 from er_ml.jobs.watching import settled_changes
 from er_ml.store.database import Store
 from er_ml.workflow import Workflow, load_workflow
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from er_ml.engines import run_job as run_on_spark
+lazy from er_ml.jobs.experiment import run_experiment
+lazy from er_ml.jobs.locking import Locked
+lazy from er_ml.jobs.running import run_job
+lazy from er_ml.sample import write_sample
 
 
 def run(
@@ -33,8 +35,8 @@ def run(
     model: str | None = None,
     model_version: int | str | None = None,
     retrain: bool = False,
-    labels: str | Path | pd.DataFrame | None = None,
-    truth: str | Path | pd.DataFrame | None = None,
+    labels: TableLike | None = None,
+    truth: TableLike | None = None,
     incremental: bool = False,
     full: bool = False,
     dry_run: bool = False,
@@ -56,12 +58,8 @@ def run(
     """
     options = _options(locals())
     settings, file = resolve(workflow, home)
-    if (engine or settings.compute.engine) == "spark":
-        from er_ml.engines import run_job
-    else:
-        from er_ml.jobs.running import run_job
-
-    return result_of(run_job(Store(home), settings, file, options))
+    runner = run_on_spark if (engine or settings.compute.engine) == "spark" else run_job
+    return result_of(runner(Store(home), settings, file, options))
 
 
 def experiment(
@@ -73,8 +71,8 @@ def experiment(
     review: float | str | None = None,
     thresholds: str | Path | None = None,
     model: str | None = None,
-    labels: str | Path | pd.DataFrame | None = None,
-    truth: str | Path | pd.DataFrame | None = None,
+    labels: TableLike | None = None,
+    truth: TableLike | None = None,
     progress: Callable[[str, float], None] | None = None,
     home: str | Path | None = None,
 ) -> Result:
@@ -88,8 +86,6 @@ def experiment(
         truth = own_truth if truth is None else truth
     options = _options(locals())
     settings, _ = resolve(workflow, home)
-    from er_ml.jobs.experiment import run_experiment
-
     return result_of(run_experiment(Store(home), settings, options))
 
 
@@ -104,7 +100,6 @@ def watch(
 
     Yields each run's result, or the error that stopped it, and goes on watching.
     """
-    from er_ml.jobs.locking import Locked
 
     def attempt() -> Result | Exception:
         try:
@@ -121,8 +116,6 @@ def watch(
 
 def sample(home: str | Path | None) -> tuple[Workflow, Path]:
     """The built-in sample as a workflow called `sample`, and its truth."""
-    from er_ml.sample import write_sample
-
     file = write_sample(Store(home).home / "sample")
     return load_workflow(file).model_copy(update={"name": "sample"}), file.with_name("truth.csv")
 

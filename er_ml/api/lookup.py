@@ -137,10 +137,10 @@ def _matches(handle: Handle, live: Live, new: Dataset, limit: int) -> list[Match
     best: dict[int, dict[str, Any]] = {}
     for found in own.sort_by([(name, "descending") for name in order]).to_pylist():
         if found["probability"] >= LEAST_PROBABILITY or entity[found["left"]] in routes:
-            best.setdefault(entity[found["left"]], found)
-    ids = np.array(list(best)[:limit], np.int64)
+            best.setdefault(int(entity[found["left"]]), found)
+    ids = list(best)[:limit]
 
-    values = handle.shown(golden_values(live, ids), snapshot).to_pylist()
+    values = handle.shown(golden_values(live, np.array(ids, np.int64)), snapshot).to_pylist()
     chosen = np.array([best[number]["left"] for number in ids], np.int64)
     labels = snapshot.matches.labels(snapshot.matches.keys[rows[chosen]])
     by_row = None if pairs is None else _of_newcomer(pairs, few)

@@ -1,20 +1,16 @@
 """A workflow's registered model versions."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
 
 from er_ml.api.opening import WorkflowLike, existing_store, resolve
 from er_ml.api.views import Page
 from er_ml.jobs.options import Options
 from er_ml.reporting.tracker import ModelVersion, Tracker
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from er_ml.research.differences import Difference
+lazy from er_ml.research.differences import Difference, difference
+lazy from er_ml.research.fitted import fit
 
 
 class Models:
@@ -39,9 +35,6 @@ class Models:
         sources: Mapping[str, pd.DataFrame] | None = None,
     ) -> Difference:
         """The entities that would merge and split, on today's records and thresholds."""
-        from er_ml.research.differences import difference
-        from er_ml.research.fitted import fit
-
         old, new = (
             fit(self._store, self.workflow, Options(sources=sources, model_version=version))
             for version in (before, after)

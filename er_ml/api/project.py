@@ -1,11 +1,11 @@
 """One workflow's lasting state."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from er_ml.api.decisions import Decisions
 from er_ml.api.entities import Entities
@@ -24,13 +24,11 @@ from er_ml.store.database import Store, home_folder, whoever
 from er_ml.store.folder import Folder
 from er_ml.store.snapshot import open_snapshot, run_folder
 from er_ml.store.workflows import Entry, entries, entry_of
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from er_ml.api.comparing import Comparison
-    from er_ml.api.lookup import Match
-    from er_ml.workflow import Workflow
+lazy from er_ml.api.comparing import Comparison, compare
+lazy from er_ml.api.lookup import Match, look_up, prepare_lookups
+lazy from er_ml.jobs.erasing import erase
+lazy from er_ml.jobs.exporting import export_model
+lazy from er_ml.workflow import Workflow
 
 
 class Project:
@@ -58,20 +56,14 @@ class Project:
         self, records: Iterable[Mapping[str, object]] | pd.DataFrame, *, limit: int = 5
     ) -> list[list[Match]]:
         """An answer for each record or row, as if it had come alone."""
-        from er_ml.api.lookup import look_up
-
         return look_up(self._handle, records, limit)
 
     def prepare_lookups(self) -> None:
         """Index the last run now, which otherwise this process's first lookup does."""
-        from er_ml.api.lookup import prepare_lookups
-
         prepare_lookups(self._handle)
 
     def compare(self, records: Sequence[str], links: Sequence[Link] = ()) -> Comparison:
         """Which values of these records agree, and the reasons for links between them."""
-        from er_ml.api.comparing import compare
-
         return compare(self._handle, records, links)
 
     def settings_in_force(self) -> Workflow:
@@ -127,8 +119,6 @@ class Project:
 
         These hold personal values, so by default they go into the private home folder.
         """
-        from er_ml.jobs.exporting import export_model
-
         with self._handle.viewing() as live:
             return export_model(live, folder, concealed=self._handle.concealed(live.snapshot))
 
@@ -137,8 +127,6 @@ class Project:
 
         The outputs are rewritten where the last run put them, or in `out`.
         """
-        from er_ml.jobs.erasing import erase
-
         return result_of(
             erase(self._handle.store, self._entry, list(records), out, self._handle.user)
         )

@@ -1,18 +1,16 @@
 """The results of a run, as pandas frames."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
+lazy import pyarrow as pa
 
 from er_ml.errors import InputError
 from er_ml.jobs.preview import Preview
 from er_ml.jobs.tables import Tables, plain
-
-if TYPE_CHECKING:
-    import pandas as pd
-    import pyarrow as pa
+lazy from er_ml.research.display import run_view
 
 
 def frame(table: pa.Table) -> pd.DataFrame:
@@ -62,8 +60,6 @@ class Result:
     )
 
     def _repr_html_(self) -> str:
-        from er_ml.research.display import run_view
-
         return run_view(self.to_dict()).html()
 
     def to_dict(self) -> dict[str, Any]:

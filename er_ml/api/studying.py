@@ -1,21 +1,21 @@
 """Before the first run, and beyond it: drafting a workflow, profiling its data, and sweeps."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
+lazy from ruamel.yaml import YAML
 
 from er_ml.api.opening import WorkflowLike, resolve
 from er_ml.errors import InputError
+from er_ml.jobs.options import TableLike
 from er_ml.store.database import Store
 from er_ml.workflow import Workflow, parse_workflow
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from er_ml.research.profiling import Profile
-    from er_ml.research.sweeping import Sweep
+lazy from er_ml.research.answers import answered_from
+lazy from er_ml.research.drafting import draft_workflow
+lazy from er_ml.research.profiling import Profile, profile
+lazy from er_ml.research.sweeping import Sweep, run_sweep
+lazy from er_ml.sources import read_sources
 
 
 def init(
@@ -25,10 +25,6 @@ def init(
     overwrite: bool = False,
 ) -> Workflow:
     """Write a commented workflow for these files, with ids and types guessed, and return it."""
-    from ruamel.yaml import YAML
-
-    from er_ml.research.drafting import draft_workflow
-
     path, sources = Path(path), list(map(Path, files))
     if path.resolve() in map(Path.resolve, sources):
         raise InputError(f"{path} is one of the sources; write the workflow somewhere else")
@@ -48,9 +44,6 @@ def check(
     home: str | Path | None = None,
 ) -> Profile:
     """Validate the workflow against its sources, and profile them. It writes nothing."""
-    from er_ml.research.profiling import profile
-    from er_ml.sources import read_sources
-
     settings, _ = resolve(workflow, home)
     return profile(settings, *read_sources(settings, sources))
 
@@ -62,13 +55,9 @@ def sweep(
     home: str | Path | None = None,
 ) -> Sweep:
     """Run every variant in a sweep file, each as a nested MLflow run."""
-    from er_ml.research.sweeping import run_sweep
-
     return run_sweep(Store(home), Path(path), progress)
 
 
-def simulate_labels(pairs: pd.DataFrame, truth: str | Path | pd.DataFrame) -> pd.DataFrame:
+def simulate_labels(pairs: pd.DataFrame, truth: TableLike) -> pd.DataFrame:
     """The pairs with `match` filled in as a person who knew the truth would: 1, 0 or `unsure`."""
-    from er_ml.research.answers import answered_from
-
     return pairs.assign(match=answered_from(pairs, truth).to_pylist())

@@ -1,21 +1,16 @@
 """What a `Project` returns: plain data, in which hidden and hashed fields are already applied."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, is_dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any
+
+lazy import pandas as pd
 
 from er_ml.errors import InputError
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
-class Page(Generic[T]):
+class Page[T]:
     items: list[T]
     total: int
     """How many there are on all pages."""
@@ -30,8 +25,6 @@ class Page(Generic[T]):
         return self.items[index]
 
     def to_frame(self) -> pd.DataFrame:
-        import pandas as pd
-
         rows: list[Any] = self.items
         return pd.DataFrame([asdict(row) if is_dataclass(type(row)) else row for row in rows])
 

@@ -5,6 +5,8 @@ from functools import cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from babel import Locale
+lazy from babel.core import get_global
 
 from er_ml.attributes.kind import Kind, Level, Role, contained, similar, within_edits
 from er_ml.attributes.text import (
@@ -72,9 +74,6 @@ def clean_country(values: pa.Array) -> pa.Array:
 
 @cache
 def _country_codes() -> dict[str, str]:
-    from babel import Locale
-    from babel.core import get_global
-
     names = {name: code for code, name in Locale("en").territories.items()}
     names |= {old: new[0] for old, new in get_global("territory_aliases").items() if len(new) == 1}
     names |= {"United States of America": "US", "Great Britain": "GB"}

@@ -2,6 +2,8 @@
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from babel import Locale, UnknownLocaleError
+lazy from babel.numbers import get_decimal_symbol
 
 from er_ml.arrays import Ints
 from er_ml.attributes.ambiguity import Ambiguous
@@ -34,9 +36,6 @@ def _readings(column: pa.Array, region: str) -> Ambiguous:
 
 
 def _writes_decimal_commas(region: str) -> bool:
-    from babel import Locale, UnknownLocaleError
-    from babel.numbers import get_decimal_symbol
-
     try:
         return get_decimal_symbol(Locale.parse(f"und_{region}")) == ","
     except UnknownLocaleError:

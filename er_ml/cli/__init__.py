@@ -1,6 +1,6 @@
 """The `er-ml` program. Each module here holds one group of commands in its `app`.
 
-Commands import the library inside their bodies, so that `--help` is instant.
+They import the library lazily, so that `--help` is instant.
 """
 
 import logging

@@ -1,23 +1,22 @@
 """Labelling in a terminal."""
 
-from __future__ import annotations
-
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.table import Table
+lazy from rich.text import Text
 
 from er_ml.cli import options as o
 from er_ml.cli.output import cell, show
 from er_ml.cli.research import Version, open_bench
-
-if TYPE_CHECKING:
-    from rich.table import Table
-
-    from er_ml.research.labelling import Labeller, Question
+lazy from er_ml.research.answers import can_be_learnt
+lazy from er_ml.research.labelling import Labeller, Question
 
 app = typer.Typer()
 
@@ -40,8 +39,6 @@ def label(
     as_json: o.Json = False,
 ) -> None:
     """Label the pairs that would teach the model most, or a sample to measure it by."""
-    from er_ml.research.answers import can_be_learnt
-
     bench = open_bench(workflow, labels=labels, model_version=model_version)
     # Each sitting starts from a model that has learnt the answers so far.
     if not (sample or labels) and can_be_learnt(file):
@@ -58,8 +55,6 @@ def label(
 
 
 def _ask(labeller: Labeller) -> None:
-    from rich.console import Console
-
     console = Console(stderr=True, markup=False, highlight=False)
     while True:
         done = len(labeller.answers)
@@ -83,15 +78,11 @@ def _key() -> str:
     """One key of a terminal, or one character of a pipe. The end of input quits."""
     try:
         return (typer.getchar() if sys.stdin.isatty() else sys.stdin.read(1)).lower() or "q"
-    except (EOFError, KeyboardInterrupt):
+    except EOFError, KeyboardInterrupt:
         return "q"
 
 
 def _table(question: Question) -> Table:
-    from rich import box
-    from rich.table import Table
-    from rich.text import Text
-
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in ("", "", question.left, question.right):
         table.add_column(Text(cell(heading)), overflow="fold")

@@ -9,6 +9,8 @@ import sys
 from pathlib import Path
 
 from er_ml import mlflow_child
+lazy from er_ml.store.database import home_folder
+lazy from er_ml.workflow import load_workflow
 
 # Libraries import these if they can, which takes a second, and a run uses none of them.
 UNUSED = ("pandas", "sklearn", "matplotlib")
@@ -31,8 +33,6 @@ def _share_one_heap() -> None:
 
 
 def prepare_for_run(workflow: str, *, retrain: bool, named_model: bool, engine: str | None) -> None:
-    from er_ml.store.database import home_folder
-
     if retrain or named_model or not (home_folder() / "store.db").exists():
         mlflow_child.start_early()
     # Collecting after every 700 new objects takes a fifth of the time that imports do.
@@ -42,8 +42,6 @@ def prepare_for_run(workflow: str, *, retrain: bool, named_model: bool, engine: 
     _share_one_heap()
     if not Path(workflow).is_file():
         return
-    from er_ml.workflow import load_workflow
-
     settings = load_workflow(workflow)
     matching = settings.matching
     if matching.technique == "rules":

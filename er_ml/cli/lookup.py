@@ -10,6 +10,7 @@ import er_ml
 from er_ml.cli import options as o
 from er_ml.cli.output import plain, print_json, print_table, show, show_rows
 from er_ml.errors import InputError
+lazy from er_ml.sources import read_table
 
 COLUMNS = ("entity_id", "probability", "route", "record", "reasons")
 
@@ -36,8 +37,6 @@ def lookup(
         else:
             show(found, as_json, "No entity resembles this record.")
         return
-    from er_ml.sources import read_table
-
     answers = project.lookup_many(read_table(batch).to_pandas(), limit=limit)
     if as_json:
         print_json(answers)

@@ -8,6 +8,12 @@ from contextlib import contextmanager
 from dataclasses import asdict, is_dataclass
 from typing import Any
 
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, TimeElapsedColumn
+lazy from rich.table import Table
+lazy from rich.text import Text
+
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 MOMENT = re.compile(r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)\.\d+\+00:00$")
 
@@ -41,11 +47,6 @@ def cell(value: object) -> str:
 
 def print_table(rows: Iterable[Any], *columns: str) -> None:
     """Dicts or dataclasses as a table, of all their columns unless some are named."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
     found: list[Mapping[str, object]] = list(map(plain, rows))
     if not found:
         print("None.")
@@ -81,9 +82,6 @@ class Bar:
     def __init__(self) -> None:
         self._progress = None
         if sys.stderr.isatty():
-            from rich.console import Console
-            from rich.progress import BarColumn, Progress, TimeElapsedColumn
-
             columns = (BarColumn(), TimeElapsedColumn(), "{task.description}")
             self._progress = Progress(*columns, console=Console(stderr=True), transient=True)
             self._task = self._progress.add_task("Starting", total=1)

@@ -20,7 +20,7 @@ Sample = Annotated[Path | None, Option(metavar="FILE", help="Answers from `label
 ChartFile = Annotated[Path | None, Option(metavar="FILE", help="Write the chart as a web page.")]
 
 
-def open_bench(workflow: str, **options: Any) -> "er_ml.Bench":
+def open_bench(workflow: str, **options: Any) -> er_ml.Bench:
     with progress_bar() as bar:
         return er_ml.Bench(workflow, progress=bar, **options)
 

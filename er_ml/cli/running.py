@@ -1,10 +1,8 @@
 """Commands that match: run, train, demo and watch, and those about their models."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import Annotated, cast
 
 import typer
 from typer import Argument, Option
@@ -13,10 +11,12 @@ import er_ml
 from er_ml.cli import options as o
 from er_ml.cli.output import print_json, print_table, progress_bar, show
 from er_ml.cli.summary import print_result
-
-if TYPE_CHECKING:
-    from er_ml.jobs.options import JobName
-    from er_ml.jobs.preview import Preview
+lazy from er_ml.api.jobs import sample
+lazy from er_ml.cli.lean import prepare_for_run
+lazy from er_ml.jobs.options import JobName
+lazy from er_ml.jobs.preview import Preview
+lazy from er_ml.reporting import open_ui, tracking_uri
+lazy from er_ml.store.database import home_folder
 
 app = typer.Typer()
 
@@ -54,8 +54,6 @@ def run(
 ) -> None:
     """Match, merge and publish."""
     if context.obj:
-        from er_ml.cli.lean import prepare_for_run
-
         prepare_for_run(workflow, retrain=retrain, named_model=bool(model_version), engine=engine)
     with progress_bar() as bar:
 
@@ -121,8 +119,6 @@ def train(
 @app.command()
 def demo(out: o.Out = None, as_json: o.Json = False) -> None:
     """Train on the built-in sample, run it, and show some golden records."""
-    from er_ml.api.jobs import sample
-
     with progress_bar() as bar:
         workflow, truth = sample(None)
         result = er_ml.run(workflow, out=out, truth=truth, progress=bar)
@@ -159,9 +155,6 @@ def watch(
 @app.command()
 def mlflow(port: Annotated[int, Option(min=1, max=65535)] = 5000, as_json: o.Json = False) -> None:
     """Open MLflow's UI on this home folder's experiments and models."""
-    from er_ml.reporting import open_ui, tracking_uri
-    from er_ml.store.database import home_folder
-
     home, url = home_folder(), f"http://127.0.0.1:{port}"
     show({"url": url, "store": tracking_uri(home)}, as_json, f"{url} shows {tracking_uri(home)}")
     sys.stdout.flush()

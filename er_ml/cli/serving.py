@@ -9,6 +9,8 @@ from typer import Option
 
 from er_ml.cli import options as o
 from er_ml.cli.output import print_json, show, show_rows
+lazy from er_ml.web.server import Server
+lazy from er_ml.web.users import Users
 
 app = typer.Typer()
 group = typer.Typer(help="Add, list and remove the web app's users.", no_args_is_help=True)
@@ -28,8 +30,6 @@ def serve(
     as_json: o.Json = False,
 ) -> None:
     """Start the stewards' web app, and print the address to open."""
-    from er_ml.web.server import Server
-
     server = Server(host=host, port=port, allowed_hosts=allow_host or (), mlflow_url=mlflow_url)
     if as_json:
         print_json({"url": server.url}, indent=None)
@@ -47,8 +47,6 @@ def add(
     as_json: o.Json = False,
 ) -> None:
     """Add a user, and print their token. It cannot be shown again."""
-    from er_ml.web.users import Users
-
     token = Users().add(name, role)
     show({"name": name, "role": role, "token": token}, as_json, token)
 
@@ -56,15 +54,11 @@ def add(
 @group.command("list")
 def list_users(as_json: o.Json = False) -> None:
     """Every user, with their role."""
-    from er_ml.web.users import Users
-
     show_rows(Users().all(), as_json)
 
 
 @group.command()
 def remove(name: str, as_json: o.Json = False) -> None:
     """Remove a user, whose token stops working at once."""
-    from er_ml.web.users import Users
-
     Users().remove(name)
     show({"removed": name}, as_json, f"Removed {name}.")

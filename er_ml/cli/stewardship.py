@@ -1,10 +1,8 @@
 """Commands for stewards: decisions and tasks."""
 
-from __future__ import annotations
-
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -13,9 +11,7 @@ import er_ml
 from er_ml.cli import options as o
 from er_ml.cli.output import cell, print_json, print_table, show, show_rows
 from er_ml.errors import InputError
-
-if TYPE_CHECKING:
-    from er_ml.api.views import Decision
+lazy from er_ml.api.views import Decision
 
 app = typer.Typer()
 tasks = typer.Typer(help="List, answer, export and import review tasks.", no_args_is_help=True)

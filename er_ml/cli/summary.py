@@ -1,13 +1,7 @@
 """A run in a few lines."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from er_ml.cli.output import print_json, print_table
-
-if TYPE_CHECKING:
-    from er_ml import Result
+lazy from er_ml import Result
 
 COMPARED = ("entities", "tasks", "precision", "recall", "f1", "bcubed_f1", "average_precision")
 

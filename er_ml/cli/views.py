@@ -1,13 +1,7 @@
 """The bench's answers in a terminal."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from er_ml.cli.output import cell, print_json, print_table
-
-if TYPE_CHECKING:
-    from er_ml.research.display import Shown
+lazy from er_ml.research.display import Shown
 
 
 def print_answer(answer: Shown, as_json: bool) -> None:

@@ -8,9 +8,10 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
+lazy from pyspark.sql import SparkSession
 
 from er_ml.engines.part import Part
 from er_ml.engines.shelf import Shelf
@@ -18,10 +19,9 @@ from er_ml.errors import InputError, RunFailed
 from er_ml.jobs.limits import limited
 from er_ml.workflow.compute import Compute
 
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
-
 Step = Callable[[Part], Any]
+type Session = SparkSession
+"""A dataclass evaluates its annotations, which must not load an extra that may be missing."""
 
 MAIL = pa.schema(
     {"to": pa.int32(), "sender": pa.int32(), "name": pa.string(), "content": pa.binary()}
@@ -32,7 +32,7 @@ ANSWER, FAILURE = "<answer>", "<failure>"
 
 @dataclass(frozen=True)
 class Cluster:
-    spark: "SparkSession"
+    spark: Session
     shelf: Shelf
     compute: Compute
     parts: int = 1

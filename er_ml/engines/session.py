@@ -7,12 +7,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+
+lazy from pyspark import SparkConf, SparkContext
+lazy from pyspark.sql import SparkSession
 
 from er_ml.errors import InputError
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
 
 # Spark would otherwise listen on the network, and serve a page that anyone can read.
 ON_ONE_MACHINE = {
@@ -34,10 +33,7 @@ def require_spark() -> None:
 
 
 @contextmanager
-def session(name: str, workers: int | None) -> Iterator["SparkSession"]:
-    from pyspark import SparkConf, SparkContext
-    from pyspark.sql import SparkSession
-
+def session(name: str, workers: int | None) -> Iterator[SparkSession]:
     # Tables pass through Arrow alone.
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     if active := SparkSession.getActiveSession():

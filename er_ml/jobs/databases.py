@@ -9,6 +9,7 @@ from typing import Any
 
 import duckdb
 import pyarrow as pa
+lazy from pyarrow import csv
 
 from er_ml.errors import InputError
 from er_ml.sources.database import password_of
@@ -74,8 +75,6 @@ def _duckdb(target: Target) -> Iterator[Connection]:
 
 @contextmanager
 def _postgresql(target: Target) -> Iterator[Connection]:
-    from pyarrow import csv
-
     try:
         import psycopg
     except ImportError:

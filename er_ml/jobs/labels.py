@@ -1,11 +1,8 @@
 """Truth and labels files, in the terms of a run's rows."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -16,12 +13,10 @@ from er_ml.errors import InputError
 from er_ml.identity.binding import decided_pairs
 from er_ml.identity.keys import span
 from er_ml.identity.ledger import Decision
+from er_ml.jobs.options import TableLike
 from er_ml.sources import Records, read_table
 from er_ml.sources.text import frame_text
 from er_ml.store.snapshot import Matches
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 ENTITY_COLUMNS = ("source", "record_id", "entity_id")
 PAIR_COLUMNS = ("left_source", "left_record_id", "right_source", "right_record_id", "match")
@@ -31,11 +26,11 @@ MOST_CORRECTIONS = 10
 logger = logging.getLogger(__name__)
 
 
-def given_table(given: str | Path | pd.DataFrame) -> pa.Table:
+def given_table(given: TableLike) -> pa.Table:
     return read_table(given) if isinstance(given, str | Path) else frame_text(given)
 
 
-def read_truth(given: str | Path | pd.DataFrame | None, records: Records) -> Ints | None:
+def read_truth(given: TableLike | None, records: Records) -> Ints | None:
     if given is None:
         return None
     table = given_table(given)
@@ -44,7 +39,7 @@ def read_truth(given: str | Path | pd.DataFrame | None, records: Records) -> Int
     return _entities(table, records, "the truth")
 
 
-def read_labels(given: str | Path | pd.DataFrame, records: Records) -> pa.Table | Ints:
+def read_labels(given: TableLike, records: Records) -> pa.Table | Ints:
     """Labelled pairs (left, right, match), or else each row's known entity, or -1."""
     table = given_table(given)
     if set(PAIR_COLUMNS) <= set(table.column_names):
@@ -91,7 +86,7 @@ def unbiased(labels: pa.Table, entity: Ints, candidates: pa.Table) -> pa.Table:
         labelled = 2 * np.count_nonzero(kind & both) + 1
         return float(labelled / (labelled + np.count_nonzero(kind & one)))
 
-    luck = np.random.default_rng(0).random(entity.max() + 1)[entity[numbers(labels["left"])]]
+    luck = np.random.default_rng(0).random(int(entity.max()) + 1)[entity[numbers(labels["left"])]]
     kept = luck < labelled_share(~match) / labelled_share(match)
     return labels.filter(kept | ~numbers(labels["match"]))
 

@@ -74,7 +74,7 @@ def limited(compute: Compute) -> Iterator[tuple[dict[str, Any], Deadline]]:
         try:
             deadline.arm()
             yield used, deadline
-        except (duckdb.OutOfMemoryException, MemoryError):
+        except duckdb.OutOfMemoryException, MemoryError:
             raise RunFailed(f"the run ran out of memory, with a limit of {memory}") from None
         except Exception:
             # A library that the alarm interrupts may report that in its own words.

@@ -1,7 +1,5 @@
 """Which model a run uses: a named version, the one kept from the last run, or a new one."""
 
-from __future__ import annotations
-
 import tempfile
 from concurrent.futures import Future
 from dataclasses import dataclass

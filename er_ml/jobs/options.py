@@ -1,23 +1,23 @@
 """What one run is asked to do, and the settings that follow from it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
+
+lazy import pandas as pd
 
 from er_ml.errors import InputError, suggestion
 from er_ml.workflow import Matching, Thresholds, Workflow, load_thresholds
 from er_ml.workflow.compute import Compute
 from er_ml.workflow.loading import validated
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from er_ml.jobs.preview import Preview
+lazy from er_ml.jobs.preview import Preview
 
 JobName = Literal["match_and_merge", "match", "merge", "survivorship", "reset"]
+# A dataclass evaluates its annotations, and these aliases keep that from loading anything.
+type TableLike = str | Path | pd.DataFrame
+type Frames = Mapping[str, pd.DataFrame]
+type Confirm = bool | Callable[[Preview], bool]
 
 MODEL_OPTIONS = ("model", "model_version", "retrain", "labels")
 _MATCHING = {"sources", "incremental", "full", "model_version", "retrain", "labels"}
@@ -37,7 +37,7 @@ class Options:
     """`er_ml.run` describes each."""
 
     job: JobName = "match_and_merge"
-    sources: Mapping[str, pd.DataFrame] | None = None
+    sources: Frames | None = None
     out: str | Path | None = None
     auto: float | str | None = None
     review: float | str | None = None
@@ -45,12 +45,12 @@ class Options:
     model: str | None = None
     model_version: int | str | None = None
     retrain: bool = False
-    labels: str | Path | pd.DataFrame | None = None
-    truth: str | Path | pd.DataFrame | None = None
+    labels: TableLike | None = None
+    truth: TableLike | None = None
     incremental: bool = False
     full: bool = False
     dry_run: bool = False
-    confirm: bool | Callable[[Preview], bool] = False
+    confirm: Confirm = False
     engine: str | None = None
     workers: int | None = None
     memory: int | str | None = None

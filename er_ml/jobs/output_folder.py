@@ -20,7 +20,7 @@ def read_stamp(folder: Path) -> dict[str, Any]:
     """Who wrote the folder: store, workflow, name, run and files. Empty if nobody did."""
     try:
         stamp: dict[str, Any] = json.loads((folder / STAMP).read_text())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     return stamp
 

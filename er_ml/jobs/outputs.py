@@ -51,7 +51,7 @@ class Writing:
         files = [name for name in output_files(job.workflow) if name != "report.html"]
         self._writes: list[Future[None]] = [job.pool.submit(self._write, name) for name in files]
 
-    def __enter__(self) -> "Writing":
+    def __enter__(self) -> Writing:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -37,6 +37,6 @@ def _look(paths: list[Path]) -> Look | None:
     """None while a file is missing, as it may be in the middle of an export."""
     try:
         found = {file: file.stat() for path in paths for file in source_files(path)}
-    except (InputError, OSError):
+    except InputError, OSError:
         return None
     return [(file, stat.st_size, stat.st_mtime_ns) for file, stat in found.items()]

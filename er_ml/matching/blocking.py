@@ -64,7 +64,9 @@ def pairs_by_rule(
     def blocked(rule: BlockingRule) -> Blocked:
         choices = list(product(*(keys[key] for key in rule)))
         near = [None] * len(choices) if chosen is None else _near(choices, chosen)
-        rows, hashes = map(np.concatenate, zip(*map(_entries, choices, near), strict=True))
+        rows, hashes = map(
+            np.concatenate, zip(*map(_entries, choices, near, strict=True), strict=True)
+        )
         pairs, sizes = pairs_in_blocks(rows, hashes, among)
         if (data.exclusive_source < 0).all():
             return pairs, sizes
@@ -79,7 +81,7 @@ def _entries(columns: Sequence[Ints], rows: Ints | None) -> tuple[Ints, Hashes]:
     columns = columns if rows is None else [codes[rows] for codes in columns]
     at = np.flatnonzero((columns[0] | columns[-1]) >= 0)
     hashes = np.zeros(len(at), np.uint64)
-    for codes, mixer in zip(columns, MIXERS, strict=False):
+    for codes, mixer in zip(columns, MIXERS, strict=True):
         hashes += codes[at].view(np.uint32) * mixer
     return at if rows is None else rows[at], hashes
 

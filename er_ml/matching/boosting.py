@@ -3,18 +3,17 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
+lazy import lightgbm
+lazy from lightgbm import Booster
 
 from er_ml.arrays import Floats
 from er_ml.matching.lessons import Lessons, features
 from er_ml.matching.splink_sql import Evidence
 from er_ml.workflow.matching import Boosting
-
-if TYPE_CHECKING:
-    from lightgbm import Booster
 
 
 @dataclass(frozen=True)
@@ -24,8 +23,6 @@ class Trees:
 
     @classmethod
     def fit(cls, lessons: Lessons, names: list[str], settings: Boosting) -> Self:
-        import lightgbm
-
         by_field = [f"{part}_{name}" for part in ("level", "weight") for name in names]
         examples = lightgbm.Dataset(
             features(lessons.evidence, lessons.log_odds, blank=np.nan),
@@ -81,7 +78,5 @@ class Trees:
         return np.asarray(self._booster.predict(table, **options))
 
     @cached_property
-    def _booster(self) -> "Booster":
-        from lightgbm import Booster
-
+    def _booster(self) -> Booster:
         return Booster(model_str=self.text)

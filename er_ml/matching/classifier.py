@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
+lazy import skops.io
+lazy from sklearn.base import BaseEstimator, is_classifier
+lazy from sklearn.calibration import CalibratedClassifierCV
 
 from er_ml.arrays import Floats
 from er_ml.errors import InputError
@@ -26,8 +29,6 @@ class Classifier:
     @classmethod
     def fit(cls, lessons: Lessons, settings: Estimator) -> Self | None:
         """Not every classifier takes weights or soft targets, so verdicts are drawn by both."""
-        import skops.io
-
         estimator, random = unfitted(settings), np.random.default_rng(0)
         count = max(len(lessons.target), MIN_EXAMPLES)
         rows = random.choice(len(lessons.target), count, p=lessons.weight / lessons.weight.sum())
@@ -70,8 +71,6 @@ class Classifier:
 
     @cached_property
     def _estimator(self) -> Any:
-        import skops.io
-
         unknown = skops.io.get_untrusted_types(data=self.content)
         if foreign := [name for name in unknown if not name.startswith(("sklearn.", "numpy."))]:
             raise InputError(
@@ -82,9 +81,6 @@ class Classifier:
 
 def unfitted(settings: Estimator) -> Any:
     """The classifier, seeded so that runs repeat, and calibrated if it gives no probabilities."""
-    from sklearn.base import BaseEstimator, is_classifier
-    from sklearn.calibration import CalibratedClassifierCV
-
     estimator = settings.build()
     if not (isinstance(estimator, BaseEstimator) and is_classifier(estimator)):
         raise InputError(f"{settings.make} does not make a scikit-learn classifier")

@@ -72,7 +72,8 @@ class Edges:
 
         log_odds = np.minimum(log_odds, np.log(odds + 1e-30) + MAX_GAIN)
         log_odds -= CONFLICT_COST * ((conflicts * CONFLICT_SHARE >= pairs) & (pairs > conflicts))
-        return np.where(barred > 0, IMPOSSIBLE, log_odds)
+        allowed: Floats = np.where(barred > 0, IMPOSSIBLE, log_odds)
+        return allowed
 
     def take(self, which: Ints) -> Self:
         return type(self)(self.left[which], self.right[which], self.sums.take(which, axis=1))

@@ -46,7 +46,7 @@ def starting_model(data: Dataset) -> FellegiSunter:
             values[-1] = np.average(frequency[1:], weights=np.bincount(rank)[1:])
     prior = min(len(data) / 4 / max(data.possible_pairs, 1), 0.05) or 0.05
     rivals = [expected.rival for expected in expected_rivals(fields)]
-    expected = FellegiSunter(prior, list(map(comparison, fields, m, u)), rivals)
+    expected = FellegiSunter(prior, list(map(comparison, fields, m, u, strict=True)), rivals)
 
     evidence = observe(data, expected, *_random_pairs(data))
     stranger = sigmoid(-expected.log_odds(weigh(expected, evidence)))
@@ -60,13 +60,15 @@ def starting_model(data: Dataset) -> FellegiSunter:
         measured = (seen + imagined * guess) / (stranger[levels >= 0].sum() + imagined)
         floors = [level.min_u for level in levels_of(field)]
         u[index] = np.append(np.clip(measured, floors, 1)[:-1], guess[-1])
-    return replace(expected, comparisons=list(map(comparison, fields, m, u)))
+    return replace(expected, comparisons=list(map(comparison, fields, m, u, strict=True)))
 
 
 def observe(data: Dataset, model: FellegiSunter, left: Ints, right: Ints) -> Evidence:
     """Levels, and of the weights only what term frequency adds, which fitting leaves alone."""
     even = [np.full(len(u), u[-1]) for u in _tables(model, "u")]
-    return compare(data, list(map(comparison, data.fields.values(), even, even)), left, right)
+    return compare(
+        data, list(map(comparison, data.fields.values(), even, even, strict=True)), left, right
+    )
 
 
 def weigh(model: FellegiSunter, observed: Evidence) -> Floats:
@@ -131,7 +133,7 @@ def fit(
         ]
         prior = min((matches * scale * step + 0.5) / (data.possible_pairs + 10), 0.5)
         model = replace(model, prior=prior, rivals=rivals)
-    return replace(model, comparisons=list(map(comparison, fields, m, u)))
+    return replace(model, comparisons=list(map(comparison, fields, m, u, strict=True)))
 
 
 def _telling(probabilities: Floats) -> tuple[Ints, Floats]:

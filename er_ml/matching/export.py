@@ -37,7 +37,7 @@ def selective_rules(data: Dataset) -> list[tuple[str, ...]]:
         filled = (one | other) >= 0
         sizes = np.bincount(combined([one[filled], other[filled]], int(filled.sum())))
         if 0 < (pairs := (sizes * (sizes - 1) // 2).sum()) <= MAX_PAIRS_PER_RECORD * len(data):
-            made[rule] = pairs
+            made[rule] = int(pairs)
     return sorted(made, key=lambda rule: -made[rule])
 
 

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+lazy from pandas.util import hash_array
 
 from er_ml.attributes.coded import codes_of
 
@@ -17,8 +18,6 @@ MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 def hashes_of(column: pa.DictionaryArray) -> Hashes:
     """Unlike codes, these mean the same in every table."""
-    from pandas.util import hash_array
-
     texts = column.dictionary.fill_null("").to_numpy(zero_copy_only=False)
     hashes: Hashes = np.append(hash_array(texts, categorize=False), np.uint64(0))[codes_of(column)]
     return hashes

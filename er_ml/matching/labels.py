@@ -29,7 +29,8 @@ class Labels:
 
     def answers(self, pairs: Ints) -> Floats:
         """1 or 0 for each labelled pair, and NaN for the others."""
-        return np.append(self.match, np.nan)[positions(pairs, self.pairs)]
+        answers: Floats = np.append(self.match, np.nan)
+        return answers[positions(pairs, self.pairs)]
 
     def to_fit_on(self) -> Self:
         """All of them or none. A few only recalibrate the fitted models."""

@@ -36,7 +36,7 @@ class Lessons:
         labelled = labelled[rows]
         if len(rows) < MIN_PAIRS and not labelled.any():
             return None
-        weight = np.clip(len(rows) / max(labelled.sum(), 1), 1, MAX_LABEL_WEIGHT)
+        weight = np.clip(len(rows) / max(int(labelled.sum()), 1), 1, MAX_LABEL_WEIGHT)
         target = np.where(labelled, answers[rows], target[rows])
         weights = np.where(labelled, weight, 1)
         return cls(evidence.take(rows), log_odds[rows], start[rows], target, weights)

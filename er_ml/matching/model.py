@@ -75,7 +75,7 @@ class Model:
 
     def corrections(self, evidence: Evidence, log_odds: Floats) -> Floats:
         """What the second model, and the labels, add to each pair's log-odds."""
-        correction = np.zeros(len(log_odds), np.float32)
+        correction: Floats = np.zeros(len(log_odds), np.float32)
         unsure = np.flatnonzero(np.abs(log_odds) < UNSURE)
         if self.trees is not None and len(unsure):
             correction[unsure] = self.trees.corrections(evidence.take(unsure), log_odds[unsure])

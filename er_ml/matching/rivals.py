@@ -101,7 +101,7 @@ def expected_rivals(fields: Sequence[Field]) -> list[Expected]:
 
     def expect(name: str, ratio: float, by_role: dict[Role, float], needs: int | None) -> Expected:
         shares = tuple(by_role.get(role, 0.0) if role else 0.0 for role in roles)
-        limits = list(map(_limits, shares, roles))
+        limits = list(map(_limits, shares, roles, strict=True))
         return Expected(Rival(name, ratio, shares, needs), MIN_RATIOS.get(name, MIN_RATIO), limits)
 
     expected = [

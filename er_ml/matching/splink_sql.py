@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from splink import SettingsCreator
 
 from er_ml.arrays import Floats, Ints, in_parallel
 from er_ml.attributes import Field
@@ -81,7 +82,11 @@ def _levels(
         return levels
     left, right = left[todo], right[todo]
     ours, theirs = [codes[todo] for codes in ours], [codes[todo] for codes in theirs]
-    key = [ours[0].astype(np.int64) << 32 | theirs[0].view(np.uint32), *ours[1:], *theirs[1:]]
+    key: list[Ints] = [
+        ours[0].astype(np.int64) << 32 | theirs[0].view(np.uint32),
+        *ours[1:],
+        *theirs[1:],
+    ]
     if field.other:
         key[0] = np.where(
             _crossed(field, data.fields[field.other], left, right), -2 - todo << 32, key[0]
@@ -156,8 +161,6 @@ def _weight_sql(comparison: dict[str, Any]) -> str:
 
 @lru_cache(maxsize=256)
 def _built(name: str, levels: str) -> Any:
-    from splink import SettingsCreator
-
     comparison = {"output_column_name": name, "comparison_levels": json.loads(levels)}
     settings = SettingsCreator(link_type="dedupe_only", comparisons=[comparison])
     return settings.get_settings("duckdb").comparisons[0]

@@ -4,6 +4,8 @@ from copy import deepcopy
 from itertools import combinations
 
 import numpy as np
+lazy from splink import DuckDBAPI, Linker, block_on
+lazy from splink.internals.exceptions import SplinkException
 
 from er_ml.errors import InputError
 from er_ml.matching.dataset import Dataset
@@ -17,9 +19,6 @@ MAX_ITERATIONS, MIN_PROBABILITY = 10, 1e-7
 
 def fit_with_splink(data: Dataset, start: FellegiSunter) -> FellegiSunter:
     """The same comparisons, with the prior, u and m that stock Splink estimates for them."""
-    from splink import DuckDBAPI, Linker, block_on
-    from splink.internals.exceptions import SplinkException
-
     rules = selective_rules(data)
     sessions = next((two for two in combinations(rules, 2) if not {*two[0]} & {*two[1]}), rules[:1])
     if not rules:

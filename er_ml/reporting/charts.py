@@ -1,23 +1,20 @@
 """Each function counts one thing and puts it in its design, as a Vega-Lite specification."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+lazy from splink import SettingsCreator
 
 from er_ml.arrays import Floats, Ints
 from er_ml.reporting.metrics import CALIBRATION_FLOOR, Curve, Reliability
 from er_ml.reporting.style import AMBER, BLUE, INK, ROUTES, STYLE, Specification, framed
-
-if TYPE_CHECKING:
-    from er_ml.matching import Resolution
-    from er_ml.sources import Records
-    from er_ml.workflow import Thresholds
+lazy from er_ml.matching import Resolution
+lazy from er_ml.sources import Records
+lazy from er_ml.workflow import Thresholds
 
 DESIGNS = Path(__file__).with_name("designs.json")
 HISTOGRAM_BINS, CURVE_POINTS, TOP_FEATURES = 40, 200, 12
@@ -100,7 +97,7 @@ def survivorship(lineage: pa.Table) -> Specification:
         for strategy, conflict in zip(counts["strategy"], counts["conflict"], strict=True)
     ]
     palette = (BLUE, AMBER, "#2f9e8f", "#8e6bbf", "#d1604f", "#7fb2e5", "#7a8b2e", "#c2609b", INK)
-    colours = dict(zip(sorted(set(reasons) - {"no conflict"}), palette, strict=False))
+    colours = dict(zip(sorted(set(reasons) - {"no conflict"}), palette, strict=True))
     rows = {"column": counts["column"], "reason": reasons, "values": counts["count_all"]}
     rows["colour"] = [colours.get(reason, "#d3dae2") for reason in reasons]
     caption = "In entities of several records: the strategy that settled each conflict."
@@ -138,8 +135,6 @@ def importance(gains: Mapping[str, float]) -> Specification:
 
 def match_weights(splink_settings: dict[str, Any]) -> Specification:
     """Splink's own chart, in the report's colours."""
-    from splink import SettingsCreator
-
     settings = SettingsCreator.from_path_or_dict(splink_settings).get_settings("duckdb")
     chart: Specification = settings.match_weights_chart().chart_dict
     for part in chart["vconcat"]:

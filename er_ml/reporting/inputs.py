@@ -1,21 +1,17 @@
 """What a training run was given, in a form that is safe to share."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from er_ml.arrays import whole
 from er_ml.sql import BATCH_ROWS
-
-if TYPE_CHECKING:
-    from er_ml.sources import Records
-    from er_ml.workflow import Workflow
+lazy from er_ml.sources import Records
+lazy from er_ml.workflow import Workflow
 
 # Named one by one, so that a new section with a path or a password is not shared by accident.
 SHARED_SECTIONS = {"name", "region", "attributes", "matching", "thresholds", "survivorship"}

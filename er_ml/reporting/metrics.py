@@ -61,7 +61,7 @@ def judge(left: Ints, right: Ints, truth: Ints) -> tuple[Flags, Flags]:
 
 def blocking_recall(is_match: Flags, true_pairs: int) -> float:
     """The share of true pairs that were compared at all."""
-    return _share(is_match.sum(), true_pairs)
+    return _share(int(is_match.sum()), true_pairs)
 
 
 def precision_recall(probability: Floats, is_match: Flags, true_pairs: int) -> Curve:
@@ -91,7 +91,7 @@ def reliability(probability: Floats, is_match: Flags) -> Reliability:
 def calibration_error(probability: Floats, is_match: Flags) -> float:
     """The expected calibration error over ten equal bins, of the pairs above the floor."""
     predicted, observed, pairs = reliability(probability, is_match)
-    return _share((np.abs(predicted - observed) * pairs).sum(), pairs.sum())
+    return _share((np.abs(predicted - observed) * pairs).sum(), int(pairs.sum()))
 
 
 def review_load(task: Ints, record_count: int) -> float:

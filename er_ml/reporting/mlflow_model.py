@@ -7,6 +7,9 @@ import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel, PythonModelContext
 
+# Logging a model runs this script too, and should not wait for the matching code to load.
+lazy from er_ml.reporting.scoring import score_records
+
 
 class Matcher(PythonModel):
     def predict(
@@ -15,9 +18,6 @@ class Matcher(PythonModel):
         model_input: pd.DataFrame,
         params: dict[str, Any] | None = None,
     ) -> pd.DataFrame:
-        # Logging a model runs this script too, and should not wait for the matching code to load.
-        from er_ml.reporting.scoring import score_records
-
         files = context.artifacts
         return score_records(model_input, Path(files["model"]), Path(files["settings"]))
 

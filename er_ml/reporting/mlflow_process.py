@@ -15,10 +15,16 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from mlflow.entities.model_registry import ModelVersion
+lazy import mlflow
+lazy from filelock import FileLock
+lazy from mlflow.artifacts import download_artifacts
+lazy from mlflow.db import upgrade
+lazy from mlflow.entities import Metric, Param
+lazy from mlflow.entities.model_registry import ModelVersion
+lazy from mlflow.exceptions import MlflowException
+lazy from mlflow.utils import environment
 
 SQLITE = "sqlite:///"
 CHAMPION, FORMER = "champion", "former_champions"
@@ -35,8 +41,6 @@ class Session:
         self.runs: list[str] = []
 
     def open(self, name: str, uri: str, folder: str) -> None:
-        import mlflow
-
         os.chdir(folder)
         mlflow.set_tracking_uri(uri)
         if uri.startswith(SQLITE):
@@ -68,8 +72,6 @@ class Session:
     def log(
         self, parameters: dict[str, str], metrics: dict[str, float], files: dict[str, str]
     ) -> None:
-        from mlflow.entities import Metric, Param
-
         now = int(time.time() * 1000)
         self.client.log_batch(
             self.runs[-1],
@@ -80,8 +82,6 @@ class Session:
             self.client.log_text(self.runs[-1], text, path)
 
     def register(self, artifacts: dict[str, str], requirement: str) -> dict[str, Any]:
-        import mlflow
-
         # Logging a model needs MLflow's notion of an active run, and leaving that ends the run.
         with mlflow.start_run(self.runs[-1]) as run:
             logged = mlflow.pyfunc.log_model(
@@ -99,8 +99,6 @@ class Session:
         return [self._describe(version) for version in self._all_versions()]
 
     def fetch(self, wanted: str, folder: str) -> dict[str, Any]:
-        from mlflow.artifacts import download_artifacts
-
         version = self._find(wanted)
         with tempfile.TemporaryDirectory() as scratch:
             root = download_artifacts(f"models:/{self.name}/{version.version}", dst_path=scratch)
@@ -135,9 +133,7 @@ class Session:
     def _set_former(self, numbers: list[str]) -> None:
         self.client.set_registered_model_tag(self.name, FORMER, " ".join(numbers[-100:]))
 
-    def _all_versions(self) -> list["ModelVersion"]:
-        import mlflow
-
+    def _all_versions(self) -> list[ModelVersion]:
         found = mlflow.search_model_versions(filter_string=f"name = '{self.name}'")
         return sorted(found, key=lambda version: int(version.version))
 
@@ -145,7 +141,7 @@ class Session:
         aliases = self.client.get_registered_model(self.name).aliases
         return {alias: str(number) for alias, number in aliases.items()}
 
-    def _find(self, wanted: str) -> "ModelVersion":
+    def _find(self, wanted: str) -> ModelVersion:
         known = {str(version.version): version for version in self._all_versions()}
         if not known:
             raise LookupError(f"{self.name!r} has no model versions yet; train one first")
@@ -157,7 +153,7 @@ class Session:
             )
         return known[number]
 
-    def _describe(self, version: "ModelVersion") -> dict[str, Any]:
+    def _describe(self, version: ModelVersion) -> dict[str, Any]:
         created = datetime.fromtimestamp(version.creation_timestamp / 1000, UTC)
         return {
             "number": int(version.version),
@@ -172,9 +168,6 @@ def _create_whole(database: Path) -> None:
     """Build a new store under another name: MLflow cannot recover from a kill or a race midway."""
     if database.exists():
         return
-    from filelock import FileLock
-    from mlflow.db import upgrade
-
     with FileLock(f"{database}.lock"):
         if not database.exists():
             draft = Path(f"{database}.new")
@@ -197,8 +190,6 @@ def _default_variable(name: str, value: str) -> Iterator[None]:
 
 @contextmanager
 def _unless_it_exists() -> Iterator[None]:
-    from mlflow.exceptions import MlflowException
-
     try:
         yield
     except MlflowException as error:
@@ -210,10 +201,8 @@ def _load_mlflow() -> None:
     # Collecting while MLflow loads finds nothing, and takes a third of the start-up time.
     gc.disable()
     sys.modules.update(dict.fromkeys(UNUSED))  # type: ignore[arg-type]
-    import mlflow.utils.environment
-
     # This reads the files of every installed package, for a warning that nobody would see.
-    vars(mlflow.utils.environment)["warn_dependency_requirement_mismatches"] = lambda _: None
+    vars(environment)["warn_dependency_requirement_mismatches"] = lambda _: None
 
 
 def main() -> None:

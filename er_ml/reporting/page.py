@@ -1,13 +1,13 @@
 """The report: one HTML file that opens offline."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from er_ml.reporting.summary import Summary
+lazy from jinja2 import Template
+lazy from splink.internals.html_utils import load_chart_libraries
+
+lazy from er_ml.reporting.summary import Summary
 
 TEMPLATE = Path(__file__).with_name("report.html")
 
@@ -58,9 +58,6 @@ def _render(
     figures: Mapping[str, Mapping[str, str]],
     **header: object,
 ) -> str:
-    from jinja2 import Template
-    from splink.internals.html_utils import load_chart_libraries
-
     heading_of = {name: heading for heading, names in SECTIONS.items() for name in names}
     sections: dict[str, dict[str, Any]] = {heading: {} for heading in ("", *SECTIONS)}
     for name, chart in charts.items():

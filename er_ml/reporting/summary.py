@@ -1,23 +1,19 @@
 """A run boiled down to metrics and charts."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pyarrow as pa
 
 from er_ml.arrays import Flags, Floats, Ints
 from er_ml.reporting import metrics
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from er_ml.matching import Model, Resolution
-    from er_ml.sources import Records
-    from er_ml.survivorship import Golden
-    from er_ml.workflow import Workflow
+lazy from er_ml.matching import Model, Resolution
+lazy from er_ml.reporting import charts
+lazy from er_ml.sources import Records
+lazy from er_ml.survivorship import Golden
+lazy from er_ml.workflow import Workflow
 
 
 @dataclass(frozen=True)
@@ -64,8 +60,6 @@ def summarise(
     model: Model | None = None,
     truth: Ints | None = None,
 ) -> Summary:
-    from er_ml.reporting import charts
-
     drawn = {"routing": charts.routing(links, resolution)}
     if _has_model_scores(links):
         probability = np.asarray(links["probability"])
@@ -86,8 +80,6 @@ def summarise(
 
 
 def model_charts(model: Model, workflow: Workflow) -> dict[str, dict[str, Any]]:
-    from er_ml.reporting import charts
-
     drawn = {}
     if workflow.matching.model == "lightgbm" and (gains := model.importance):
         drawn["importance"] = charts.importance(gains)

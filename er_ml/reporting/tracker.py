@@ -4,8 +4,6 @@ MLflow runs in a child process. Its start-up then overlaps the matching, and its
 global state never touches that of a notebook which uses MLflow itself.
 """
 
-from __future__ import annotations
-
 import json
 import math
 import re
@@ -16,18 +14,17 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self
+lazy from importlib.metadata import version
 
 from er_ml import mlflow_child
 from er_ml.errors import InputError
 from er_ml.reporting.location import locate, masked
-
-if TYPE_CHECKING:
-    from er_ml.matching import Model
-    from er_ml.sources import Records
-    from er_ml.workflow import Workflow
-
-T = TypeVar("T")
+lazy from er_ml.matching import Model
+lazy from er_ml.reporting.inputs import input_parameters, shared_settings
+lazy from er_ml.reporting.page import charts_page
+lazy from er_ml.sources import Records
+lazy from er_ml.workflow import Workflow
 
 MAX_NAME, MAX_VALUE = 250, 6000
 
@@ -103,8 +100,6 @@ class Tracker:
 
     def log_inputs(self, workflow: Workflow, records: Records) -> None:
         """Add the settings and a fingerprint of the records to the open run."""
-        from er_ml.reporting.inputs import input_parameters, shared_settings
-
         files = {"workflow.json": json.dumps(shared_settings(workflow), indent=2)}
         self._later(lambda: self._log(input_parameters(workflow, records), {}, files))
 
@@ -156,10 +151,6 @@ class Tracker:
         )
 
     def _register(self, model: Model, workflow: Workflow) -> ModelVersion:
-        from importlib.metadata import version
-
-        from er_ml.reporting.inputs import shared_settings
-
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
         files = {"model": folder / "model", "settings": folder / "workflow.json"}
         files["model"].mkdir()
@@ -175,13 +166,13 @@ class Tracker:
         except InputError as error:
             self._failure = self._failure or error
 
-    def _later(self, work: Callable[[], T]) -> Future[T]:
+    def _later[T](self, work: Callable[[], T]) -> Future[T]:
         self._used = True
         if self._failure:
             raise self._failure
         return self._queue.submit(self._attempt, work)
 
-    def _attempt(self, work: Callable[[], T]) -> T:
+    def _attempt[T](self, work: Callable[[], T]) -> T:
         """Work that nobody waits for. After one failure the rest fails alike, and at once."""
         if self._failure:
             raise self._failure
@@ -218,7 +209,5 @@ def _allowed(name: str) -> str:
 def _chart_files(charts: dict[str, dict[str, Any]]) -> dict[str, str]:
     if not charts:
         return {}
-    from er_ml.reporting.page import charts_page
-
     specifications = {f"charts/{_allowed(name)}.json": json.dumps(c) for name, c in charts.items()}
     return specifications | {"charts.html": charts_page(charts)}

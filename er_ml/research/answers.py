@@ -1,20 +1,16 @@
 """The files that a person's answers are kept in: a labels file, or a sample for estimating."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pandas as pd
 
 from er_ml.errors import InputError
 from er_ml.jobs.labels import ENTITY_COLUMNS, PAIR_COLUMNS, given_table, rows_named
+from er_ml.jobs.options import TableLike
 from er_ml.sources import Records, write_table
 from er_ml.store.disk import sync
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 ANSWERS = {"same": "1", "different": "0", "unsure": "unsure"}
 SAMPLE_COLUMNS = {"stratum": pa.float64(), "stratum_pairs": pa.int64()}
@@ -24,14 +20,14 @@ def is_sample(table: pa.Table) -> bool:
     return set(SAMPLE_COLUMNS) <= set(table.column_names)
 
 
-def read_pairs(given: str | Path | pd.DataFrame) -> pa.Table:
+def read_pairs(given: TableLike) -> pa.Table:
     table = given_table(given)
     if not set(PAIR_COLUMNS) <= set(table.column_names):
         raise InputError(f"a file of answers needs the columns {', '.join(PAIR_COLUMNS)}")
     return table
 
 
-def read_sample(given: str | Path | pd.DataFrame, records: Records) -> pa.Table:
+def read_sample(given: TableLike, records: Records) -> pa.Table:
     """left, right, stratum, stratum_pairs, and `match`: null if unanswered, unsure or deleted."""
     table = read_pairs(given)
     if not is_sample(table):
@@ -71,7 +67,7 @@ def can_be_learnt(path: Path) -> bool:
     return bool(pc.any(pc.not_equal(table["match"], ANSWERS["unsure"])).as_py())
 
 
-def answered_from(pairs: pd.DataFrame, truth: str | Path | pd.DataFrame) -> pa.ChunkedArray:
+def answered_from(pairs: pd.DataFrame, truth: TableLike) -> pa.ChunkedArray:
     asked, known = read_pairs(pairs), given_table(truth)
     if not set(ENTITY_COLUMNS) <= set(known.column_names):
         raise InputError(f"the truth needs the columns {', '.join(ENTITY_COLUMNS)}")

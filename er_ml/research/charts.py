@@ -1,18 +1,12 @@
 """The bench's charts, in the style of the report's."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import altair as alt
 import numpy as np
 
 from er_ml.reporting.style import AMBER, BLUE, GREY, INK, Specification
 from er_ml.research.altair_style import chart_of, finish
-
-if TYPE_CHECKING:
-    from er_ml.research.explaining import Scores
-    from er_ml.research.tuning import Trial
+lazy from er_ml.research.explaining import Scores
+lazy from er_ml.research.tuning import Trial
 
 RED, VIOLET = "#d1604f", "#8e6bbf"
 

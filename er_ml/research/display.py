@@ -6,6 +6,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+lazy from IPython.display import display
+lazy from jinja2 import Template
+
+lazy from er_ml.reporting.page import charts_page
+
 TEMPLATE = Path(__file__).with_name("view.html")
 MAIN_METRICS = (
     "entities",
@@ -29,8 +34,6 @@ class Chart:
 
     def save(self, path: str | Path) -> None:
         """Write a page that opens offline."""
-        from er_ml.reporting.page import charts_page
-
         Path(path).write_text(charts_page({"chart": self.specification}), encoding="utf-8")
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, Any]:
@@ -49,8 +52,6 @@ class View:
     notes: Sequence[str] = ()
 
     def html(self) -> str:
-        from jinja2 import Template
-
         template = Template(TEMPLATE.read_text(encoding="utf-8"), autoescape=True)
         page: str = template.render(view=self, cell=cell)
         return page
@@ -73,8 +74,6 @@ class Shown:
         return plain
 
     def _ipython_display_(self) -> None:
-        from IPython.display import display
-
         display({"text/html": self.view().html(), "text/plain": repr(self)}, raw=True)  # type: ignore[no-untyped-call]
         if chart := self.chart:
             display(chart)  # type: ignore[no-untyped-call]

@@ -1,7 +1,5 @@
 """Why two records scored as they did."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +14,7 @@ from er_ml.matching.splink_sql import Evidence
 from er_ml.research.display import Chart, Shown, View, percent
 from er_ml.research.fitted import Fitted
 from er_ml.research.verdict import verdict_on
+lazy from er_ml.research.charts import evidence_chart
 
 NEGLIGIBLE_BITS, NOTEWORTHY_BITS, MENTIONED = 0.05, 0.5, 3
 RIVALS = {
@@ -97,8 +96,6 @@ class Explanation(Shown):
 
     @property
     def chart(self) -> Chart | None:
-        from er_ml.research.charts import evidence_chart
-
         return Chart(evidence_chart(self.scores)) if self.scores else None
 
 

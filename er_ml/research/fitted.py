@@ -1,7 +1,5 @@
 """A model with the pairs that it scored: what every question on the bench starts from."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 

@@ -52,7 +52,8 @@ def by_truth(truth: Ints) -> Judge:
 def by_probabilities(population: Population) -> Judge:
     def judge(entity: Ints) -> Quality:
         merged, chance = entity[population.left] == entity[population.right], population.probability
-        return Quality.of(chance[merged].sum(), (1 - chance[merged]).sum(), chance[~merged].sum())
+        right, missed = float(chance[merged].sum()), float(chance[~merged].sum())
+        return Quality.of(right, int(merged.sum()) - right, missed)
 
     return judge
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 from filelock import FileLock
+lazy from IPython.display import display
 
 from er_ml.arrays import ends, pack
 from er_ml.errors import InputError, suggestion
@@ -16,6 +17,7 @@ from er_ml.jobs.tables import named_pairs, plain
 from er_ml.research.answers import ANSWERS, is_sample, read_pairs, save_answers
 from er_ml.research.fitted import Fitted
 from er_ml.research.selection import choose_pairs
+lazy from er_ml.research.widget import LabelWidget
 
 LONGEST_MARKED = 300
 
@@ -82,12 +84,8 @@ class Labeller:
             save_answers(table, self.path)
 
     def _ipython_display_(self) -> None:
-        from IPython.display import display
-
         if find_spec("anywidget") is None:
             raise InputError("the labelling widget is an extra: pip install 'er-ml[lab]'")
-        from er_ml.research.widget import LabelWidget
-
         display(LabelWidget(self))  # type: ignore[no-untyped-call]
 
 

@@ -1,7 +1,5 @@
 """Trying thresholds on pairs that are already scored, and recommending some."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +13,7 @@ from er_ml.research.intervals import Interval
 from er_ml.research.judging import Judge, Quality
 from er_ml.research.sampling import FLOOR
 from er_ml.workflow import Thresholds
+lazy from er_ml.research.charts import trade_off
 
 AUTO = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999, 0.9999)
 LOW_AUTO = (0.1, 0.2, 0.3, 0.4)
@@ -112,8 +111,6 @@ class Recommendation(Shown):
 
     @property
     def chart(self) -> Chart:
-        from er_ml.research.charts import trade_off
-
         return Chart(trade_off(self.trials, self.auto))
 
 

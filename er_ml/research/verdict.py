@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import breadth_first_order
 
 from er_ml.arrays import Ints, ends, pack
 from er_ml.matching.barriers import Barriers
@@ -104,9 +106,6 @@ def _labelled_same(fitted: Fitted, one: int, other: int) -> bool:
 
 def _between(fitted: Fitted, one: int, other: int) -> list[int]:
     """The records on the path of merging links from one to the other."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import breadth_first_order
-
     auto, count = fitted.resolution.auto, len(fitted.data)
     graph = coo_array((np.ones(len(auto)), ends(auto)), shape=(count, count))
     _, towards_other = breadth_first_order(graph.tocsr(), other, directed=False)

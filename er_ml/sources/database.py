@@ -3,6 +3,8 @@
 import os
 
 import pyarrow as pa
+lazy from sqlalchemy import NullPool, create_engine, make_url
+lazy from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from er_ml.errors import InputError
 from er_ml.sources.limits import check_width
@@ -15,9 +17,6 @@ FETCHED_ROWS = 20_000
 
 def read_query(database: Database, query: str) -> Rows:
     """Run the query as written, and commit nothing. PostgreSQL is told to only read."""
-    from sqlalchemy import NullPool, create_engine, make_url
-    from sqlalchemy.exc import DBAPIError, SQLAlchemyError
-
     url = make_url(database.url).set(password=password_of(database))
     try:
         engine = create_engine(url, poolclass=NullPool)

@@ -4,6 +4,8 @@ import gzip
 from io import BytesIO
 from pathlib import Path
 
+lazy from bs4 import UnicodeDammit
+
 from er_ml.errors import InputError
 from er_ml.sources.limits import MAX_FILE_BYTES, MAX_LINE_BYTES
 
@@ -14,8 +16,6 @@ def read_utf8(path: Path, encoding: str | None) -> bytes:
     A byte-order mark settles the encoding, then `encoding`, and else it is UTF-8 or Windows-1252.
     """
     # This takes the first encoding that fits. Statistical detectors misread some valid UTF-8.
-    from bs4 import UnicodeDammit
-
     encodings = [encoding] if encoding else ["utf-8", "windows-1252"]
     decoded = UnicodeDammit(_content(path), user_encodings=encodings)
     if not decoded.markup:

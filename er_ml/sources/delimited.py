@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 from numpy.typing import NDArray
+lazy from clevercsv import Detector
 
 from er_ml.errors import InputError
 from er_ml.sources.formulas import unescape_formulas
@@ -56,8 +57,6 @@ def _sniff(content: bytes) -> str:
     head = "\n".join(_text(content).read(SNIFFED_CHARACTERS).split("\n")[:HEAD_ROWS])
     if not any(delimiter in head for delimiter in DELIMITERS[1:]):
         return ","
-    from clevercsv import Detector
-
     dialect = Detector().detect(head.replace("\0", ""), delimiters=DELIMITERS)
     if dialect is None:
         raise InputError("has no clear delimiter; set `delimiter`")

@@ -1,17 +1,15 @@
 """All the sources of a workflow as one table of records."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pandas as pd
 
 from er_ml.arrays import in_parallel
 from er_ml.errors import InputError, suggestion
@@ -24,9 +22,6 @@ from er_ml.sources.rows import Rows
 from er_ml.sources.text import frame_text
 from er_ml.workflow import Source, Workflow
 from er_ml.workflow.attribute import IDENTIFYING_TYPES
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 TOTALS = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 TOLERATED_ROWS = 5

@@ -72,7 +72,7 @@ def _distinct_names(header: Sequence[str]) -> list[str]:
 def _tidy(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
     try:
         text = pc.utf8_trim(column_text(column), PADDING)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         raise InputError(f"column {name!r} holds {column.type} that is not text") from None
     blank = pc.equal(text, "")
     return pc.if_else(blank, NO_TEXT, text) if pc.any(blank).as_py() else text

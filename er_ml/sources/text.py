@@ -1,21 +1,16 @@
 """Typed values as the text that a person would write."""
 
-from __future__ import annotations
-
 import json
 from datetime import datetime, time
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pandas as pd
 
 from er_ml.arrays import whole
 from er_ml.sql import query
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 NO_TEXT = pa.scalar(None, pa.string())
 
@@ -75,8 +70,6 @@ def value_text(value: object) -> str | None:
 
 
 def _holds_objects(series: pd.Series) -> bool:
-    import pandas as pd
-
     if isinstance(series.dtype, pd.PeriodDtype | pd.IntervalDtype | pd.SparseDtype):
         return True
     return series.dtype == object and pd.api.types.infer_dtype(series) != "string"

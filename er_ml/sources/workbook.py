@@ -11,6 +11,7 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pyarrow as pa
+lazy from openpyxl import load_workbook
 
 from er_ml.errors import InputError, suggestion
 from er_ml.sources.headers import HEAD_ROWS, count_named, find_column, find_header
@@ -28,7 +29,7 @@ def read_workbook(path: Path, sheet: str | None, expected: Collection[str]) -> R
         cells = _cells(path, sheet, expected)
     except InputError:
         raise
-    except (BadZipFile, LookupError, SyntaxError, TypeError, ValueError):
+    except BadZipFile, LookupError, SyntaxError, TypeError, ValueError:
         raise InputError("is not an xlsx workbook, or is damaged or has a password") from None
     top = find_header(cells[:HEAD_ROWS], expected)
     columns = list(zip_longest(*cells[top:]))
@@ -40,8 +41,6 @@ def read_workbook(path: Path, sheet: str | None, expected: Collection[str]) -> R
 
 
 def _cells(path: Path, name: str | None, expected: Collection[str]) -> list[list[str | None]]:
-    from openpyxl import load_workbook
-
     with ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
             raise InputError(f"unpacks to more than the limit of {MAX_FILE_BYTES:,} bytes")

@@ -7,6 +7,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+lazy from xlsxwriter import Workbook
 
 from er_ml.errors import InputError
 from er_ml.sources.formulas import escape_formulas
@@ -56,8 +57,6 @@ def _write_csv(columns: list[pa.ChunkedArray], path: Path) -> None:
 
 
 def _write_xlsx(columns: list[pa.ChunkedArray], path: Path) -> None:
-    from xlsxwriter import Workbook
-
     advice = "write CSV or Parquet instead"
     if len(columns[0]) > XLSX_ROWS:
         raise InputError(f"{path.name} would pass the {XLSX_ROWS:,} rows of a sheet; {advice}")

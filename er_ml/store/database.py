@@ -32,7 +32,7 @@ def whoever(user: str | None) -> str:
     """The user named, or else the one who is logged in."""
     try:
         return user or getpass.getuser()
-    except (KeyError, OSError):  # Containers often run as a user with no name.
+    except KeyError, OSError:  # Containers often run as a user with no name.
         return "unknown"
 
 

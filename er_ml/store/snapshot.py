@@ -18,6 +18,7 @@ from er_ml.sources.records import Votes
 from er_ml.store.database import Store
 from er_ml.store.folder import Folder
 from er_ml.workflow import Workflow, parse_workflow
+lazy from er_ml.survivorship.conventions import count_votes, ranked_readings
 
 
 def settings_text(workflow: Workflow) -> str:
@@ -141,8 +142,6 @@ class Snapshot:
     @cached_property
     def votes(self) -> Votes:
         """For survivorship on a few records to read dates and numbers as the run did."""
-        from er_ml.survivorship.conventions import count_votes, ranked_readings
-
         records = self.matches.records
         readings = ranked_readings(self.workflow, records.values.column_names)
         return count_votes(records, self.workflow, readings)

@@ -56,9 +56,8 @@ def _unreadable(
     rows = np.flatnonzero(is_filled(records.values[column]))
     sample = records.take(rows[:: max(1, len(rows) // SAMPLE_SIZE)])
     ways = ways_to_read(workflow, column, strategy)
-    unread = np.isnan([read(sample, workflow, column, way, strategy.formats) for way in ways]).all(
-        0
-    )
+    readings = np.stack([read(sample, workflow, column, way, strategy.formats) for way in ways])
+    unread = np.isnan(readings).all(axis=0)
     if not unread.any():
         return
     # The example is a record and not its value, which may be a hidden field.

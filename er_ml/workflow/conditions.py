@@ -39,12 +39,12 @@ class Check:
 
 @dataclass(frozen=True)
 class AllOf:
-    parts: frozenset["Condition"]
+    parts: frozenset[Condition]
 
 
 @dataclass(frozen=True)
 class AnyOf:
-    parts: frozenset["Condition"]
+    parts: frozenset[Condition]
 
 
 Condition = Check | AllOf | AnyOf

@@ -1,5 +1,7 @@
 """Java-style date patterns, such as `yyyy-MM-dd'T'HH:mm:ss`, as DuckDB's strptime formats."""
 
+lazy from babel.dates import tokenize_pattern
+
 MAX_LENGTH = 100
 
 CODES = {
@@ -29,8 +31,6 @@ CODES = {
 
 def strptime_format(pattern: str) -> str:
     """Raises ValueError for a pattern that cannot be used, or that would misread dates."""
-    from babel.dates import tokenize_pattern
-
     if len(pattern) > MAX_LENGTH:
         raise ValueError(f"a date pattern has at most {MAX_LENGTH} characters")
     if not pattern.isprintable():

@@ -6,7 +6,7 @@ from copy import deepcopy
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML
@@ -18,7 +18,6 @@ from er_ml.workflow.section import Section, describe
 from er_ml.workflow.splink_settings import own_levels
 from er_ml.workflow.workflow import Workflow
 
-S = TypeVar("S", bound=Section)
 MAX_PIECES = 500_000
 
 
@@ -86,7 +85,7 @@ def load_thresholds(path: str | Path) -> Thresholds:
     return validated(Thresholds, read_yaml(Path(path)), origin=str(path))
 
 
-def validated(
+def validated[S: Section](
     kind: type[S], settings: Mapping[str, Any], *, origin: str, folder: Path = Path()
 ) -> S:
     """Settings of the given kind, or an InputError with one line for each fault."""

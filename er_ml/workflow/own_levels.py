@@ -4,8 +4,10 @@ import re
 from functools import lru_cache
 
 from pydantic import Field
+lazy import duckdb
 
 from er_ml.workflow.section import Section
+lazy from er_ml.sql import query
 
 SIDE = re.compile(r"\{([lr])(?:\.(\w+))?\}")
 """A value or one of its forms. Other braces, as in a regular expression, are plain SQL."""
@@ -25,10 +27,6 @@ def guarded(condition: str) -> str:
 
 @lru_cache(maxsize=256)
 def fault_in(condition: str, forms: tuple[str, ...]) -> str | None:
-    import duckdb
-
-    from er_ml.sql import query
-
     used = set(SIDE.findall(condition))
     if unknown := sorted({form for _, form in used} - {"", *forms}):
         return f"uses the form {unknown[0]!r}, which is not among its `forms`"

@@ -4,6 +4,8 @@ import codecs
 from typing import Self
 
 from pydantic import Field, TypeAdapter, ValidationInfo, field_validator, model_validator
+lazy from sqlalchemy import make_url
+lazy from sqlalchemy.exc import ArgumentError
 
 from er_ml.workflow.section import Names, RelativePath, Section
 
@@ -17,12 +19,9 @@ class Database(Section):
     @field_validator("url")
     @classmethod
     def _usable_url(cls, text: str, info: ValidationInfo) -> str:
-        from sqlalchemy import make_url
-        from sqlalchemy.exc import ArgumentError
-
         try:
             url = make_url(text)
-        except (ArgumentError, ValueError):
+        except ArgumentError, ValueError:
             raise ValueError("should be like postgresql://user@host:5432/database") from None
         if url.password is not None or {"password", "pwd"} & set(map(str.lower, url.query)):
             raise ValueError(

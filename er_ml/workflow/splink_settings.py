@@ -5,6 +5,9 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+lazy from splink import SettingsCreator
+lazy from sqlglot import exp, parse_one
+
 from er_ml.errors import suggestion
 
 
@@ -45,8 +48,6 @@ def own_levels(given: Any, folder: Path, attributes: Collection[str]) -> dict[st
 
 
 def _comparisons(given: Any, folder: Path) -> Iterator[dict[str, Any]]:
-    from splink import SettingsCreator
-
     try:
         if isinstance(given, str | Path):
             given = json.loads((folder / given).read_bytes())
@@ -59,8 +60,6 @@ def _comparisons(given: Any, folder: Path) -> Iterator[dict[str, Any]]:
 
 def _read(condition: str) -> tuple[str, set[str]]:
     """The condition over `{l}` and `{r}`, and the columns that they stand for."""
-    from sqlglot import exp, parse_one
-
     tree, columns = parse_one(condition, dialect="duckdb"), set()
     for column in list(tree.find_all(exp.Column)):
         name, _, side = column.name.rpartition("_")

@@ -109,7 +109,7 @@ def test_different_people_can_be_told_apart(customers):
 def test_a_typo_is_one_edit():
     words = ["Müller", "02134", "12 Oak Street", "Al"] * 200
     typed = mistyped(np.random.default_rng(0), pa.array(words), 1).to_pylist()
-    edits = np.array(list(map(damerau_levenshtein_distance, words, typed)))
+    edits = np.array(list(map(damerau_levenshtein_distance, words, typed, strict=True)))
     assert edits.max() == 1
     assert edits.mean() > 0.6
 
