@@ -164,7 +164,7 @@ class Bench:
     def _population(self) -> Population:
         return population_of(self._fitted)
 
-    def _tuner(self, sample: TableLike | None, truth: Table | None) -> Tuner:
+    def _tuner(self, sample: TableLike | None, truth: TableLike | None) -> Tuner:
         fitted, records = self._fitted, self._fitted.data.records
         if sample is not None and truth is not None:
             raise InputError("give a sample or a truth, and not both")

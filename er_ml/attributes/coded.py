@@ -8,11 +8,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from er_ml.arrays import whole
+from er_ml.sources.text import NO_TEXT
 
 Transform = Callable[[pa.Array], pa.Array]
 """Text in, text out, value for value."""
-
-NO_TEXT = pa.scalar(None, pa.string())
 
 
 def encode(column: pa.Array | pa.ChunkedArray) -> pa.DictionaryArray:

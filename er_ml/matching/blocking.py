@@ -81,7 +81,7 @@ def _entries(columns: Sequence[Ints], rows: Ints | None) -> tuple[Ints, Hashes]:
     columns = columns if rows is None else [codes[rows] for codes in columns]
     at = np.flatnonzero((columns[0] | columns[-1]) >= 0)
     hashes = np.zeros(len(at), np.uint64)
-    for codes, mixer in zip(columns, MIXERS, strict=True):
+    for codes, mixer in zip(columns, MIXERS, strict=False):
         hashes += codes[at].view(np.uint32) * mixer
     return at if rows is None else rows[at], hashes
 

@@ -97,7 +97,7 @@ def survivorship(lineage: pa.Table) -> Specification:
         for strategy, conflict in zip(counts["strategy"], counts["conflict"], strict=True)
     ]
     palette = (BLUE, AMBER, "#2f9e8f", "#8e6bbf", "#d1604f", "#7fb2e5", "#7a8b2e", "#c2609b", INK)
-    colours = dict(zip(sorted(set(reasons) - {"no conflict"}), palette, strict=True))
+    colours = dict(zip(sorted(set(reasons) - {"no conflict"}), palette, strict=False))
     rows = {"column": counts["column"], "reason": reasons, "values": counts["count_all"]}
     rows["colour"] = [colours.get(reason, "#d3dae2") for reason in reasons]
     caption = "In entities of several records: the strategy that settled each conflict."
