@@ -111,12 +111,12 @@ def record_statuses(store: Store, workflow: int) -> pa.Table:
         if live:
             snapshot, ids = live.snapshot, live.all_entities()
             stored = numbers(whole(snapshot.folder["entities"]["status"]).indices)
-            code = np.append(stored, PUBLISHED)[positions(ids, snapshot.entity_ids)]
+            code = np.r_[stored, PUBLISHED][positions(ids, snapshot.entity_ids)]
             waiting = np.where(backlog(live).pending(ids), PENDING, PUBLISHED)
             code = np.where(code >= CONFLICT, code, waiting)
             rows = snapshot.matches.rows(matches.keys)
             entity = np.append(ids, 0)[rows]
-            status = pa.array(RECORD_STATUSES).take(np.append(code, 0)[rows])
+            status = pa.array(RECORD_STATUSES).take(np.r_[code, 0][rows])
     if entry.staged_run:
         marks = Folder(run_folder(store, workflow, entry.staged_run) / "staged")["marks"]
         marked = marks["status"].take(pc.index_in(matches.keys, marks["key"])).cast(pa.string())

@@ -95,7 +95,7 @@ def _order(workflow: Workflow, has_earlier: bool, part: Part) -> Taken:
     if has_earlier:
         order = np.argsort(numbers(present["key"]))
         at = np.append(order, -1)[positions(keys, numbers(present["key"])[order])]
-        was = np.append(numbers(part.received("was")["row"]), -1)[at]
+        was = np.r_[numbers(part.received("was")["row"]), -1][at]
         changed = differing(records.values, part.received("then"), at)
     ids = pa.table({"source": records.source, "record_id": records.record_id, "key": keys})
     part.keep(

@@ -58,7 +58,7 @@ def _sqlite(target: Target) -> Iterator[Connection]:
     file = str(target.file)
     with (
         _reported(target, sqlite3.Error),
-        closing(sqlite3.connect(file, PATIENCE_SECONDS, isolation_level=None)) as database,
+        closing(sqlite3.connect(file, timeout=PATIENCE_SECONDS, isolation_level=None)) as database,
     ):
         yield Connection(database.execute, load, sqlite3.OperationalError, differs="is not")
 

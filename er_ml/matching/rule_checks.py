@@ -59,7 +59,7 @@ class Test:
         # In UTF-8, the later bytes of a character start with the bits 10.
         bits = (content >> 6 != 2).astype(np.uint64) << (content & 63)
         letters = np.bitwise_or.reduceat(np.append(bits, np.uint64(0)), bounds)
-        lengths = np.append(numbers(pc.utf8_length(self.values)), 0)
+        lengths = np.r_[numbers(pc.utf8_length(self.values)), 0].astype(np.int64)
         return letters, (lengths * (1 - self.check.similarity + SLACK)).astype(np.int32)
 
     def _near(self, ours: Ints, theirs: Ints) -> Flags:

@@ -107,7 +107,7 @@ def _levels(
 
 def _crossed(field: Field, other: Field, left: Ints, right: Ints) -> Any:
     """Pairs in which a value stands in the other record's other field: only they depend on it."""
-    as_ours = np.append(pc.index_in(other.values, field.values).fill_null(-2).to_numpy(), -2)
+    as_ours = np.r_[pc.index_in(other.values, field.values).fill_null(-2).to_numpy(), -2]
     return np.any(
         [
             codes.take(one) == as_ours.take(other.codes[0].take(another))

@@ -9,6 +9,7 @@ from typing import Any
 lazy from IPython.display import display
 lazy from jinja2 import Template
 
+from er_ml.errors import InputError
 lazy from er_ml.reporting.page import charts_page
 
 TEMPLATE = Path(__file__).with_name("view.html")
@@ -34,7 +35,8 @@ class Chart:
 
     def save(self, path: str | Path) -> None:
         """Write a page that opens offline."""
-        Path(path).write_text(charts_page({"chart": self.specification}), encoding="utf-8")
+        page = charts_page({"chart": self.specification})
+        save_text(Path(path), page, opening="".join(page.partition("</title>")[:2]), kind="chart")
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, Any]:
         # An output area has no width of its own for a chart to fill.
@@ -77,6 +79,16 @@ class Shown:
         display({"text/html": self.view().html(), "text/plain": repr(self)}, raw=True)  # type: ignore[no-untyped-call]
         if chart := self.chart:
             display(chart)  # type: ignore[no-untyped-call]
+
+
+def save_text(path: Path, text: str, *, opening: str, kind: str) -> None:
+    """Replace only an earlier file of this kind, known by its opening, and so never a source."""
+    if path.exists():
+        with path.open("rb") as file:
+            if file.read(len(opening.encode())) not in (opening.encode(), b""):
+                raise InputError(f"{path} exists, and is not a {kind} from er_ml; name another")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
 
 
 def metrics_table(by_model: Mapping[str, Mapping[str, float]]) -> list[Row]:

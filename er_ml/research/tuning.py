@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from er_ml.errors import InputError
-from er_ml.research.display import Chart, Row, Shown, View
+from er_ml.research.display import Chart, Row, Shown, View, save_text
 from er_ml.research.fitted import Fitted
 from er_ml.research.intervals import Interval
 from er_ml.research.judging import Judge, Quality
@@ -97,12 +97,10 @@ class Recommendation(Shown):
     def save(self, path: str | Path) -> Path:
         """Write the file that `--thresholds` reads."""
         aims = ", ".join(f"{k} {v:g}" for k, v in vars(self.goal).items() if v is not None)
-        comment = (
-            f"# Recommended for {aims.replace('_', ' ')}, judged by the {self.expected.basis}."
-        )
-        path = Path(path)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(f"{comment}\nauto: {self.auto}\nreview: {self.review}\n", encoding="utf-8")
+        opening = "# Recommended for"
+        comment = f"{opening} {aims.replace('_', ' ')}, judged by the {self.expected.basis}."
+        text = f"{comment}\nauto: {self.auto}\nreview: {self.review}\n"
+        save_text(path := Path(path), text, opening=opening, kind="thresholds file")
         return path
 
     def view(self) -> View:

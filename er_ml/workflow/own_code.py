@@ -4,6 +4,7 @@ import json
 import pkgutil
 import re
 from contextlib import suppress
+from inspect import signature
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
@@ -59,7 +60,10 @@ class Estimator(Section):
 def _described(value: Any) -> Any:
     """Estimators, at any depth, as the settings that make them again."""
     if hasattr(value, "get_params") and not isinstance(value, type):
-        parameters = _described(value.get_params(deep=False))
+        # A default is left out, because JSON would turn a tuple among them into a list.
+        defaults = {name: p.default for name, p in signature(type(value)).parameters.items()}
+        given = value.get_params(deep=False).items()
+        parameters = _described({n: v for n, v in given if repr(v) != repr(defaults.get(n, ...))})
         return {"make": _reference(type(value)), "parameters": parameters}
     if isinstance(value, dict):
         return {str(key): _described(part) for key, part in value.items()}

@@ -50,7 +50,7 @@ def test_a_rule_pairs_the_records_of_each_small_block(data, seed):
 @pytest.mark.parametrize("screen", [None, 10.0])
 def test_a_few_records_get_the_candidates_that_they_have_among_all(data, screen):
     rules, among = possible_rules(data)[:3], np.arange(len(data)) % 29 == 0
-    model = replace(train(data).model, blocking=rules, screen=screen)
+    model = replace(train(data)[0], blocking=rules, screen=screen)
     expected = {pair for pair in as_set(candidates(data, rules, screen)) if among[list(pair)].any()}
     found = find_pairs(data, model, among=np.flatnonzero(among))
     assert expected and as_set(pack(*ends(found))) == expected

@@ -114,3 +114,14 @@ def test_a_run_gives_what_tune_foretold_and_its_pairs_are_reused(
         monkeypatch.delattr(f"er_ml.research.fitted.{scorer}")
     _, out, _ = cli("estimate", "w.yaml", "--thresholds", "t.yaml", "--truth", truth, "--json")
     assert json.loads(out) == expected
+
+
+def test_advice_and_charts_replace_only_their_own_kind(bench, tmp_path):
+    advice, source = bench.tune(review_budget=30), tmp_path / "crm.csv"
+    source.write_text("id,name\n")
+    for save, own in ((advice.save, "new/t.yaml"), (advice.chart.save, "new/t.html")):
+        save(tmp_path / own)
+        save(tmp_path / own)
+        with pytest.raises(InputError, match="exists, and is not a"):
+            save(source)
+    assert source.read_text() == "id,name\n"
