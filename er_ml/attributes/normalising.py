@@ -45,11 +45,11 @@ CLEANERS: dict[Type, Transform] = {
 def normalise(records: Records, workflow: Workflow) -> pa.Table:
     """One dictionary column per attribute, row for row. Blanks and placeholders are null."""
     mapping = in_parallel if len(records) >= WORTH_THREADS else map
-    columns = mapping(partial(_normalised, records, workflow), workflow.attributes)
+    columns = mapping(partial(normalised_column, records, workflow), workflow.attributes)
     return pa.table(dict(zip(workflow.attributes, columns, strict=True)))
 
 
-def _normalised(records: Records, workflow: Workflow, attribute: str) -> pa.DictionaryArray:
+def normalised_column(records: Records, workflow: Workflow, attribute: str) -> pa.DictionaryArray:
     kind, column = workflow.attributes[attribute].type, records.values[attribute]
     if kind is Type.UNIQUE_ID or not workflow.matching.normalize:
         return encode(column)

@@ -14,6 +14,8 @@ lazy from rich.progress import BarColumn, Progress, TimeElapsedColumn
 lazy from rich.table import Table
 lazy from rich.text import Text
 
+MOST_FOLDED, WIDEST_PADDED = 500, 40
+"""Folding cells to fit the screen takes about a millisecond a row."""
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 MOMENT = re.compile(r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)\.\d+\+00:00$")
 
@@ -51,15 +53,27 @@ def print_table(rows: Iterable[Any], *columns: str) -> None:
     if not found:
         print("None.")
         return
+    names = columns or tuple(found[0])
+    lines = [list(map(cell, names)), *([cell(row.get(name)) for name in names] for row in found)]
+    draw = _folded if len(found) <= MOST_FOLDED else _padded
+    print("\n".join(map(str.rstrip, draw(lines))))
+
+
+def _padded(lines: list[list[str]]) -> Iterator[str]:
+    widths = [min(max(map(len, column)), WIDEST_PADDED) for column in zip(*lines, strict=True)]
+    return ("  ".join(map(str.ljust, line, widths, strict=True)) for line in lines)
+
+
+def _folded(lines: list[list[str]]) -> list[str]:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for name in columns or found[0]:
-        table.add_column(Text(cell(name)), overflow="fold")
-    for row in found:
-        table.add_row(*(Text(cell(row.get(name))) for name in columns or found[0]))
+    for name in lines[0]:
+        table.add_column(Text(name), overflow="fold")
+    for line in lines[1:]:
+        table.add_row(*map(Text, line))
     console = Console(width=None if sys.stdout.isatty() else 200)
     with console.capture() as drawn:
         console.print(table)
-    print("\n".join(line.rstrip() for line in drawn.get().splitlines()))
+    return drawn.get().splitlines()
 
 
 def show(document: object, as_json: bool, text: str) -> None:

@@ -84,12 +84,15 @@ def look_up(records: Records, known: pa.Table) -> Ints:
 
 def differing(values: pa.Table, earlier: pa.Table, rows: Ints) -> Flags:
     """Whether each row differs from row `rows[i]` of the earlier table, or has none (-1)."""
-    taken = pa.array(rows, mask=rows < 0)
+    taken, in_place = pa.array(rows, mask=rows < 0), np.array_equal(rows, np.arange(len(earlier)))
 
     def differs(name: str) -> Flags:
         now = values[name] if name in values.schema.names else pa.nulls(len(rows))
-        then = earlier[name].take(taken) if name in earlier.schema.names else pa.nulls(len(rows))
-        now, then = now.cast(pa.string()), then.cast(pa.string())
+        then = earlier[name] if name in earlier.schema.names else pa.nulls(len(earlier))
+        now, then = (
+            now.cast(pa.string()),
+            (then if in_place else then.take(taken)).cast(pa.string()),
+        )
         return numbers(pc.coalesce(pc.not_equal(now, then), pc.xor(now.is_null(), then.is_null())))
 
     names = {*values.schema.names, *earlier.schema.names}

@@ -5,9 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from er_ml.arrays import Flags, Ints, in_parallel, numbers, whole
-from er_ml.attributes import normalise
+from er_ml.attributes.normalising import normalised_column
 from er_ml.identity.keys import differing
-from er_ml.sources import Records
 from er_ml.store.snapshot import Matches
 from er_ml.workflow import AttributeType
 
@@ -19,23 +18,17 @@ def renormalised(matches: Matches, earlier: Matches, changed: Flags) -> tuple[pa
     """What `normalise` would give, and the records that have changed or now read otherwise."""
     workflow, kept = matches.workflow, earlier.folder["normalised"]
     rows, new = earlier.rows(matches.keys), np.flatnonzero(changed)
-
-    def afresh(records: Records, *, together: bool) -> pa.Table:
-        attributes = workflow.attributes.items()
-        chosen = {name: a for name, a in attributes if (a.type in READ_TOGETHER) == together}
-        return normalise(records, workflow.model_copy(update={"attributes": chosen}))
-
-    redone = afresh(matches.records, together=True)
-    fresh = afresh(matches.records.take(new), together=False)
+    together = [name for name, a in workflow.attributes.items() if a.type in READ_TOGETHER]
+    fresh = matches.records.take(new)
 
     def column(name: str) -> pa.Array:
-        if name in redone.column_names:
-            return whole(redone[name])
-        return _spliced(whole(kept[name]), rows, whole(fresh[name]), new)
+        if name in together:
+            return normalised_column(matches.records, workflow, name)
+        return _spliced(whole(kept[name]), rows, normalised_column(fresh, workflow, name), new)
 
     names = list(workflow.attributes)
-    reread = differing(redone, kept.select(redone.column_names), rows)
-    return pa.table(in_parallel(column, names), names), changed | reread
+    table = pa.table(in_parallel(column, names), names)
+    return table, changed | differing(table.select(together), kept.select(together), rows)
 
 
 def _spliced(

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from er_ml.arrays import in_parallel
 from er_ml.attributes.text import matches
 from er_ml.jobs.masking import check_fields, mode_of
 from er_ml.matching import Dataset, crowds, prepare
@@ -93,7 +94,7 @@ def profile(workflow: Workflow, records: Records, rejected: pa.Table) -> Profile
     data, names = prepare(records, workflow), records.source.dictionary.to_pylist()
     sizes = np.bincount(np.asarray(records.source.indices), minlength=len(names))
     counts = dict(zip(names, sizes.tolist(), strict=True))
-    attributes = [_attribute(data, name, counts) for name in workflow.attributes]
+    attributes = in_parallel(lambda name: _attribute(data, name, counts), workflow.attributes)
     return Profile(
         workflow.name,
         counts,
@@ -139,7 +140,8 @@ def _crowded(clean: pa.Array) -> pa.Array:
 
 def _commonest(values: pa.Array, count: int) -> Counts:
     counted = pa.Table.from_struct_array(values.drop_null().value_counts())
-    top = counted.sort_by([("counts", "descending"), ("values", "ascending")])[:count]
+    order = [("counts", "descending"), ("values", "ascending")]
+    top = counted.take(pc.select_k_unstable(counted, count, order)) if len(counted) else counted
     return dict(zip(*top.to_pydict().values(), strict=True))
 
 

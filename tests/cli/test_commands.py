@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from er_ml.cli import main
+from er_ml.cli.output import MOST_FOLDED, print_table
 
 
 @pytest.fixture
@@ -117,3 +118,10 @@ def test_the_demo_and_then_training_in_an_empty_folder(cli, scenario, shared_mlf
     assert trained["comparison"].keys() == {"splink", "lightgbm"}
     assert (scenario.folder / "out/sample.experiment/golden.csv").exists()
     assert "personal values" in cli("export-splink sample")
+
+
+def test_a_long_table_keeps_its_columns_and_every_cell(capsys):
+    print_table({"n": f"r{n}", "text": "a\x1b[2Jb" * (n % 20)} for n in range(MOST_FOLDED + 1))
+    header, *lines = capsys.readouterr().out.splitlines()
+    assert len(lines) == MOST_FOLDED + 1
+    assert lines[19][header.index("text") :] == "a [2Jb" * 19

@@ -122,6 +122,6 @@ def test_advice_and_charts_replace_only_their_own_kind(bench, tmp_path):
     for save, own in ((advice.save, "new/t.yaml"), (advice.chart.save, "new/t.html")):
         save(tmp_path / own)
         save(tmp_path / own)
-        with pytest.raises(InputError, match="exists, and is not a"):
+        with pytest.raises(er_ml.InputError, match="exists, and is not a"):
             save(source)
     assert source.read_text() == "id,name\n"
