@@ -19,6 +19,11 @@ OVERALL, PER_LOG_ODDS, PER_LEVEL, PER_BIT = 1.5, 0.2, 0.7, 0.15
 REACH = 7.0
 """Log-odds beyond which being surer changes nothing, and the most that a pair is moved."""
 NEWTON_STEPS = 30
+HALF_TRUSTED = 3.0
+"""Answers with this much doubt in sum, as twelve at even odds have, get half their effect.
+
+Otherwise one surprise among easy pairs would move every pair like it across a threshold.
+"""
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class Terms:
 
 
 def regress(table: Floats, start: Floats, answers: Floats) -> Floats:
-    """The likeliest coefficients, by Newton's method, given log-odds of `start` without them."""
+    """The likeliest coefficients given log-odds of `start`, as far as they can be trusted."""
     coefficients = np.zeros(table.shape[1])
     for _ in range(NEWTON_STEPS):
         probability = sigmoid(start + table @ coefficients)
@@ -62,7 +67,8 @@ def regress(table: Floats, start: Floats, answers: Floats) -> Floats:
         coefficients += step / max(1, np.abs(table @ step).max(initial=0) / 2)
         if np.abs(step).max() < 1e-4:
             break
-    return coefficients
+    doubt = float((probability * (1 - probability)).sum())
+    return coefficients * doubt**2 / (doubt**2 + HALF_TRUSTED**2)
 
 
 def precision(table: Floats, probability: Floats) -> Floats:

@@ -57,10 +57,11 @@ def compare(
         field = data.fields[comparison["output_column_name"]]
         frequency, rank = frequencies[field.name]
         weights = weight_table(json.dumps(comparison), frequency.tobytes())
+        swaps = _swaps(data, field) if field.other and known_levels is None else None
         for start in range(0, len(left), BATCH_PAIRS):
             at = slice(start, start + BATCH_PAIRS)
             if known_levels is None:
-                levels[index, at] = _levels(data, field, comparison, left[at], right[at])
+                levels[index, at] = _levels(data, field, comparison, swaps, left[at], right[at])
             # Splink goes by the commoner of the two values.
             cell = (levels[index, at] + np.int64(1)) * len(frequency)
             cell += np.maximum(rank.take(left[at]), rank.take(right[at]))
@@ -71,7 +72,12 @@ def compare(
 
 
 def _levels(
-    data: Dataset, field: Field, comparison: dict[str, Any], left: Ints, right: Ints
+    data: Dataset,
+    field: Field,
+    comparison: dict[str, Any],
+    swaps: Ints | None,
+    left: Ints,
+    right: Ints,
 ) -> Ints:
     """Codes tell blank and equal values. Only the rest need their text compared."""
     ours, theirs = ([codes.take(rows) for codes in field.codes] for rows in (left, right))
@@ -87,10 +93,8 @@ def _levels(
         *ours[1:],
         *theirs[1:],
     ]
-    if field.other:
-        key[0] = np.where(
-            _crossed(field, data.fields[field.other], left, right), -2 - todo << 32, key[0]
-        )
+    if swaps is not None:
+        key[0] = np.where(_crossed(field, swaps, left, right), -2 - todo << 32, key[0])
     alike: Ints = codes_of(pa.array(key[0]).dictionary_encode())
     alike = combined([alike, *key[1:]], len(todo)) if key[1:] else alike
     example = np.empty(alike.max() + 1, np.int64)
@@ -105,12 +109,18 @@ def _levels(
     return levels
 
 
-def _crossed(field: Field, other: Field, left: Ints, right: Ints) -> Any:
+def _swaps(data: Dataset, field: Field) -> Ints:
+    """Each record's value in the other field, as this field's code, or -2."""
+    other = data.fields[str(field.other)]
+    as_ours: Ints = np.r_[pc.index_in(other.values, field.values).fill_null(-2).to_numpy(), -2]
+    return as_ours[other.codes[0]]
+
+
+def _crossed(field: Field, swaps: Ints, left: Ints, right: Ints) -> Any:
     """Pairs in which a value stands in the other record's other field: only they depend on it."""
-    as_ours = np.r_[pc.index_in(other.values, field.values).fill_null(-2).to_numpy(), -2]
     return np.any(
         [
-            codes.take(one) == as_ours.take(other.codes[0].take(another))
+            codes.take(one) == swaps.take(another)
             for codes in field.codes
             for one, another in ((left, right), (right, left))
         ],

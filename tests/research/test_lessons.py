@@ -34,6 +34,13 @@ def test_many_labels_overrule_the_model_and_a_few_only_nudge_it(bench, count, lo
     assert low < shift.mean() / 2 < high
 
 
+def test_one_surprise_among_easy_answers_moves_almost_nothing():
+    start = np.r_[np.full(5, -6.0), np.full(5, 6.0), 3.5]
+    answers = np.r_[np.zeros(5), np.ones(5), 0]
+    table = np.full((len(start), 1), 2.0)
+    assert -0.2 < (table @ regress(table, start, answers))[0] < 0
+
+
 def test_chosen_labels_help_both_models_and_show_in_explanations(bench, sparse, truth):
     labels = er_ml.simulate_labels(bench.next_pairs(150), truth)
     taught = er_ml.Bench(sparse, labels=labels, auto=0.5)
