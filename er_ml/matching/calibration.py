@@ -67,7 +67,9 @@ def regress(table: Floats, start: Floats, answers: Floats) -> Floats:
         coefficients += step / max(1, np.abs(table @ step).max(initial=0) / 2)
         if np.abs(step).max() < 1e-4:
             break
-    doubt = float((probability * (1 - probability)).sum())
+    # A pair that the answers turn from sure one way to sure the other was in doubt too.
+    midway = (sigmoid(start) + probability) / 2
+    doubt = float((midway * (1 - midway)).sum())
     return coefficients * doubt**2 / (doubt**2 + HALF_TRUSTED**2)
 
 
