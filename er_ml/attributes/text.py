@@ -1,5 +1,6 @@
 """Cleaning that all types share, and the kinds for plain text."""
 
+import re
 from collections.abc import Mapping
 
 import pyarrow as pa
@@ -16,6 +17,7 @@ PLACEHOLDER = (
     r"|not ?(known|given|set|provided|available|applicable|specified|stated)"
     r"|no ?(name|data|value|phone|e-?mail|address|fixed abode)"
 )
+BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 BLANK_WORD = r"na|nan|null|nil"
 """These are real as names and as codes of places, and nothing anywhere else."""
 
@@ -44,7 +46,12 @@ def characters(start: int, stop: int | None = None) -> Transform:
 
 def transliterate(values: pa.Array) -> pa.Array:
     foreign = pc.and_(pa.array(beyond_ascii(values)), values.is_valid())
-    return pc.replace_with_mask(values, foreign, each(anyascii)(values.filter(foreign)))
+    return pc.replace_with_mask(values, foreign, each(_in_ascii)(values.filter(foreign)))
+
+
+def _in_ascii(text: str) -> str:
+    """anyascii goes letter by letter, so it gets only the runs that need it."""
+    return BEYOND_ASCII.sub(lambda run: anyascii(run[0]), text)
 
 
 def plain(values: pa.Array, *, blank_words_are_real: bool = False) -> pa.Array:
@@ -89,14 +96,17 @@ def shared_words(at_least: float) -> str:
 
 FIRST_WORD = extract(r"^(?P<it>\S+)")
 LAST_WORD = extract(r"(?P<it>\S+)$")
+OPENINGS = "{l.opening}", "{r.opening}"
+"""Jaro-Winkler's cost grows with the square of the length."""
 
 TEXT = Kind(
     Role.DETAIL,
     m_different=0.2,
     u_equal=0.03,
     levels=(
-        Level("nearly equal", "length({l}) > 4 and " + similar(0.93), m=0.04, u=0.002),
+        Level("nearly equal", "length({l}) > 4 and " + similar(0.93, *OPENINGS), m=0.04, u=0.002),
         Level("one within the other", contained(), m=0.04, u=0.005),
-        Level("similar", "length({l}) > 4 and " + similar(0.82), m=0.02, u=0.01),
+        Level("similar", "length({l}) > 4 and " + similar(0.82, *OPENINGS), m=0.02, u=0.01),
     ),
+    derived={"opening": characters(0, 200)},
 )
