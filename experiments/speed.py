@@ -36,7 +36,9 @@ def timed(command: list[object], folder: Path) -> Row:
     """By GNU time: a child of this process would start out with this one's peak memory."""
     environment = os.environ | {"ER_ML_HOME": str(folder / "home")}
     timing = ["time", "--format", "%e %U %S %M", *map(str, command)]
-    done = subprocess.run(timing, cwd=folder, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        timing, cwd=folder, env=environment, input="", capture_output=True, text=True
+    )
     if done.returncode:
         raise SystemExit(done.stderr)
     seconds, user, system, peak = map(float, done.stderr.splitlines()[-1].split())
@@ -77,6 +79,20 @@ def with_rules(folder: Path) -> str:
     return "rules.yaml"
 
 
+def other_commands(folder: Path) -> Iterator[Row]:
+    """What follows a run. Labelling gets no input, so it ends at its first question."""
+    records = [f"crm/{name}" for name in pd.read_csv(folder / "crm.csv", nrows=2)["record_id"]]
+    for name, *arguments in (
+        ["init", "crm.csv", "web.csv", "billing.csv", "--out", "guessed.yaml", "--overwrite"],
+        ["check", "workflow.yaml"],
+        ["explain", "workflow.yaml", *records],
+        ["label", "workflow.yaml", "labels.csv"],
+        ["tune", "workflow.yaml", "--precision", "0.999", "--review-budget", "1000"],
+        ["search", "workflow.yaml", "smith"],
+    ):
+        yield {"work": name, **timed([*ER_ML, name, *arguments], folder)}
+
+
 def one_turn(folder: Path, records: int, splink: Path) -> Iterator[Row]:
     forget(folder)
     if records >= HUGE:
@@ -88,6 +104,7 @@ def one_turn(folder: Path, records: int, splink: Path) -> Iterator[Row]:
     if records >= LARGE:
         yield run(folder, "stored model")
         yield run(folder, "survivorship", "--job", "survivorship")
+        yield from other_commands(folder)
         original = (folder / "crm.csv").read_bytes()
         crm = pd.read_csv(folder / "crm.csv", dtype=str, keep_default_na=False)
         crm.loc[crm.sample(CHANGED, random_state=0).index, "street"] = crm["street"].shift()
