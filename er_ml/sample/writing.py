@@ -62,7 +62,10 @@ def write_sample(folder: str | Path) -> Path:
 def _write(folder: Path, records: int, seed: int, columns: list[str], workflow: str) -> Path:
     if records < 1:
         raise InputError(f"records should be at least 1, not {records}")
+    _refuse_to_replace_others(path := folder / "workflow.yaml")
     folder.mkdir(parents=True, exist_ok=True)
+    # First, so that the files of an interrupted call are known as generated.
+    path.write_text(workflow, encoding="utf-8")
     with ExitStack() as files:
 
         def start(name: str, header: list[str]) -> CSVWriter:
@@ -77,9 +80,16 @@ def _write(folder: Path, records: int, seed: int, columns: list[str], workflow: 
         for source, table in _batches(records, seed):
             sources[source].write(table.select(columns))
             truth.write(table.select(TRUTH_COLUMNS))
-    path = folder / "workflow.yaml"
-    path.write_text(workflow, encoding="utf-8")
     return path
+
+
+def _refuse_to_replace_others(workflow: Path) -> None:
+    if workflow.exists() and workflow.read_bytes().startswith(WORKFLOW.encode()):
+        return
+    tables = (workflow.with_name(f"{name}.csv") for name in ("truth", *(s.name for s in SYSTEMS)))
+    for file in (workflow, *tables):
+        if file.exists() and file.stat().st_size:
+            raise InputError(f"{file} exists, and was not generated; name another folder")
 
 
 def _batches(records: int, seed: int) -> Iterator[tuple[str, pa.Table]]:

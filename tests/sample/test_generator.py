@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 from jellyfish import damerau_levenshtein_distance
 
+from er_ml.errors import InputError
 from er_ml.sample import write_customers, write_sample, writing
 from er_ml.sample.mistakes import mistyped
 from er_ml.sources import read_sources, read_table
@@ -126,3 +127,12 @@ def test_the_thresholds_files_are_in_order():
     )
     assert strict.auto > default.auto > loose.auto
     assert default == Thresholds()
+
+
+@pytest.mark.parametrize("name", ["crm.csv", "workflow.yaml"])
+def test_only_generated_files_are_replaced(tmp_path, name):
+    assert write_customers(tmp_path / "again", 10) == write_customers(tmp_path / "again", 20)
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match="was not generated"):
+        write_customers(tmp_path, 10)
+    assert [file.read_text() for file in tmp_path.glob("*.*")] == ["mine"]
