@@ -32,13 +32,6 @@ def text_bytes(texts: pa.Array) -> tuple[Ints, Ints]:
     return bounds, np.frombuffer(content or b"", np.uint8)
 
 
-def beyond_ascii(texts: pa.Array) -> Flags:
-    """Several times as fast as Arrow's own test, where few texts are."""
-    bounds, content = text_bytes(texts)
-    places = np.flatnonzero(content[bounds[0] : bounds[-1]] > 127) + bounds[0]
-    return np.bincount(bounds.searchsorted(places, "right") - 1, minlength=len(texts)) > 0
-
-
 def take(table: pa.Table, rows: Ints) -> pa.Table:
     """Arrow's own `take` first joins a column's chunks, which would read the whole table."""
     starts = np.cumsum([0, *map(len, batches := table.to_batches())])

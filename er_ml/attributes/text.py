@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from anyascii import anyascii
 
-from er_ml.arrays import beyond_ascii
 from er_ml.attributes.coded import Transform, blank_where, each
 from er_ml.attributes.kind import Kind, Level, Role, contained, similar
 
@@ -45,7 +44,7 @@ def characters(start: int, stop: int | None = None) -> Transform:
 
 
 def transliterate(values: pa.Array) -> pa.Array:
-    foreign = pc.and_(pa.array(beyond_ascii(values)), values.is_valid())
+    foreign = pc.invert(pc.string_is_ascii(values)).fill_null(False)
     return pc.replace_with_mask(values, foreign, each(_in_ascii)(values.filter(foreign)))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from er_ml.arrays import Ints, beyond_ascii, numbers, whole
+from er_ml.arrays import Ints, numbers, whole
 from er_ml.errors import InputError
 from er_ml.sources.text import column_text
 from er_ml.sql import query
@@ -52,7 +52,7 @@ def search(index: pa.Table, text: str, limit: int, *, tolerant: bool = True) -> 
 
 def _folded(texts: pa.Array) -> pa.Array:
     """Lower case, with no accents."""
-    foreign = pa.array(beyond_ascii(texts))
+    foreign = pc.invert(pc.string_is_ascii(texts))
     parted = pc.utf8_normalize(pc.utf8_lower(texts.filter(foreign)), "NFD")
     plain = pc.replace_substring_regex(parted, ACCENT, "")
     return pc.replace_with_mask(pc.ascii_lower(texts), foreign, plain)
