@@ -13,6 +13,7 @@ Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
 
 NO_ROWS: Ints = np.empty(0, np.int32)
+WORTH_THREADS = 1000
 
 
 def numbers(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
@@ -121,6 +122,11 @@ def in_parallel[T, R](work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(pool.map(work, items))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_parallel_if_large[T, R](work: Callable[[T], R], items: Iterable[T], rows: int) -> list[R]:
+    """For work that a lookup also does on a few rows, where starting threads would cost most."""
+    return in_parallel(work, items) if rows >= WORTH_THREADS else list(map(work, items))
 
 
 def distinct(values: Ints) -> Ints:

@@ -1,6 +1,6 @@
 """The research bench: questions about one model on one set of records."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from er_ml.api.result import frame
 from er_ml.arrays import NO_ROWS, ends, pack
 from er_ml.errors import InputError
 from er_ml.jobs.labels import read_labels, read_truth
-from er_ml.jobs.options import Options, TableLike, settings_for
+from er_ml.jobs.options import Frames, Options, TableLike, settings_for
 from er_ml.jobs.tables import named_pairs
 from er_ml.reporting import summarise
 from er_ml.research import judging
@@ -41,7 +41,7 @@ class Bench:
         self,
         workflow: WorkflowLike,
         *,
-        sources: Mapping[str, pd.DataFrame] | None = None,
+        sources: Frames | None = None,
         labels: TableLike | None = None,
         model: str | None = None,
         model_version: int | str | None = None,

@@ -1,18 +1,15 @@
 """Running a workflow."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
-
-lazy import pandas as pd
 
 from er_ml.api.opening import WorkflowLike, resolve
 from er_ml.api.result import Result
 from er_ml.errors import InputError, RunFailed
-from er_ml.jobs.options import JobName, Options, TableLike
+from er_ml.jobs.options import Confirm, Frames, JobName, Options, TableLike
 from er_ml.jobs.outcome import Outcome
-from er_ml.jobs.preview import Preview
 from er_ml.jobs.watching import settled_changes
 from er_ml.store.database import Store
 from er_ml.workflow import Workflow, load_workflow
@@ -26,7 +23,7 @@ lazy from er_ml.sample import write_sample
 def run(
     workflow: WorkflowLike,
     *,
-    sources: Mapping[str, pd.DataFrame] | None = None,
+    sources: Frames | None = None,
     out: str | Path | None = None,
     job: JobName = "match_and_merge",
     auto: float | str | None = None,
@@ -40,7 +37,7 @@ def run(
     incremental: bool = False,
     full: bool = False,
     dry_run: bool = False,
-    confirm: bool | Callable[[Preview], bool] = False,
+    confirm: Confirm = False,
     engine: str | None = None,
     workers: int | None = None,
     memory: int | str | None = None,
@@ -65,7 +62,7 @@ def run(
 def experiment(
     workflow: WorkflowLike | None = None,
     *,
-    sources: Mapping[str, pd.DataFrame] | None = None,
+    sources: Frames | None = None,
     out: str | Path | None = None,
     auto: float | str | None = None,
     review: float | str | None = None,

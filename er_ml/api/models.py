@@ -1,13 +1,10 @@
 """A workflow's registered model versions."""
 
-from collections.abc import Mapping
 from pathlib import Path
-
-lazy import pandas as pd
 
 from er_ml.api.opening import WorkflowLike, existing_store, resolve
 from er_ml.api.views import Page
-from er_ml.jobs.options import Options
+from er_ml.jobs.options import Frames, Options
 from er_ml.reporting.tracker import ModelVersion, Tracker
 lazy from er_ml.research.differences import Difference, difference
 lazy from er_ml.research.fitted import fit
@@ -32,7 +29,7 @@ class Models:
         after: int | str,
         *,
         examples: int = 3,
-        sources: Mapping[str, pd.DataFrame] | None = None,
+        sources: Frames | None = None,
     ) -> Difference:
         """The entities that would merge and split, on today's records and thresholds."""
         old, new = (

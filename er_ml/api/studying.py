@@ -1,6 +1,6 @@
 """Before the first run, and beyond it: drafting a workflow, profiling its data, and sweeps."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 
 lazy import pandas as pd
@@ -8,7 +8,7 @@ lazy from ruamel.yaml import YAML
 
 from er_ml.api.opening import WorkflowLike, resolve
 from er_ml.errors import InputError
-from er_ml.jobs.options import TableLike
+from er_ml.jobs.options import Frames, TableLike
 from er_ml.store.database import Store
 from er_ml.workflow import Workflow, parse_workflow
 lazy from er_ml.research.answers import answered_from
@@ -40,7 +40,7 @@ def init(
 def check(
     workflow: WorkflowLike,
     *,
-    sources: Mapping[str, pd.DataFrame] | None = None,
+    sources: Frames | None = None,
     home: str | Path | None = None,
 ) -> Profile:
     """Validate the workflow against its sources, and profile them. It writes nothing."""

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from er_ml.arrays import in_parallel
+from er_ml.arrays import in_parallel_if_large
 from er_ml.attributes import addresses, contacts, dates, identifiers, names, organisations, text
 from er_ml.attributes.coded import (
     Transform,
@@ -28,7 +28,6 @@ from er_ml.attributes.coded import (
     share_codes,
 )
 from er_ml.attributes.kind import Kind, Role
-from er_ml.attributes.normalising import WORTH_THREADS
 from er_ml.attributes.numbers import NUMBER
 from er_ml.attributes.own import own_kind
 from er_ml.workflow import AttributeType as Type
@@ -151,10 +150,11 @@ ONE_PER_RECORD = (Role.GIVEN_NAME, Role.FAMILY_NAME, Role.ORGANISATION, Role.BIR
 def build_fields(normalised: pa.Table, workflow: Workflow) -> dict[str, Field]:
     """The fields by name. Which ones there are depends on the workflow alone."""
     keys = _match_keys(workflow)
-    mapping = in_parallel if len(normalised) >= WORTH_THREADS else map
-    found = mapping(
-        lambda name: [*_fields(name, *FIELDS[name], keys, normalised, workflow)], FIELDS
-    )
+
+    def built(name: str) -> list[Field]:
+        return list(_fields(name, *FIELDS[name], keys, normalised, workflow))
+
+    found = in_parallel_if_large(built, FIELDS, len(normalised))
     fields = {field.name: field for field in chain.from_iterable(found)}
     if "first_name" in fields and "last_name" in fields:
         for name, other in (("first_name", "last_name"), ("last_name", "first_name")):

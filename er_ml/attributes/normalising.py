@@ -4,7 +4,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from er_ml.arrays import in_parallel
+from er_ml.arrays import in_parallel_if_large
 from er_ml.attributes import addresses, contacts, identifiers, names, organisations, text
 from er_ml.attributes.coded import Transform, encode, recode
 from er_ml.attributes.dates import read_dates
@@ -13,8 +13,6 @@ from er_ml.attributes.own import own_transform
 from er_ml.sources import Records
 from er_ml.workflow import AttributeType as Type
 from er_ml.workflow import Workflow
-
-WORTH_THREADS = 1000
 
 CLEANERS: dict[Type, Transform] = {
     Type.FULL_NAME: names.clean_full_name,
@@ -44,8 +42,8 @@ CLEANERS: dict[Type, Transform] = {
 
 def normalise(records: Records, workflow: Workflow) -> pa.Table:
     """One dictionary column per attribute, row for row. Blanks and placeholders are null."""
-    mapping = in_parallel if len(records) >= WORTH_THREADS else map
-    columns = mapping(partial(normalised_column, records, workflow), workflow.attributes)
+    column = partial(normalised_column, records, workflow)
+    columns = in_parallel_if_large(column, workflow.attributes, len(records))
     return pa.table(dict(zip(workflow.attributes, columns, strict=True)))
 
 

@@ -89,10 +89,8 @@ def differing(values: pa.Table, earlier: pa.Table, rows: Ints) -> Flags:
     def differs(name: str) -> Flags:
         now = values[name] if name in values.schema.names else pa.nulls(len(rows))
         then = earlier[name] if name in earlier.schema.names else pa.nulls(len(earlier))
-        now, then = (
-            now.cast(pa.string()),
-            (then if in_place else then.take(taken)).cast(pa.string()),
-        )
+        then = then if in_place else then.take(taken)
+        now, then = now.cast(pa.string()), then.cast(pa.string())
         return numbers(pc.coalesce(pc.not_equal(now, then), pc.xor(now.is_null(), then.is_null())))
 
     names = {*values.schema.names, *earlier.schema.names}

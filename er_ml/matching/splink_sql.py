@@ -57,7 +57,8 @@ def compare(
         field = data.fields[comparison["output_column_name"]]
         frequency, rank = frequencies[field.name]
         weights = weight_table(json.dumps(comparison), frequency.tobytes())
-        swaps = _swaps(data, field) if field.other and known_levels is None else None
+        other = data.fields[field.other] if field.other and known_levels is None else None
+        swaps = _swaps(field, other) if other else None
         for start in range(0, len(left), BATCH_PAIRS):
             at = slice(start, start + BATCH_PAIRS)
             if known_levels is None:
@@ -109,9 +110,8 @@ def _levels(
     return levels
 
 
-def _swaps(data: Dataset, field: Field) -> Ints:
+def _swaps(field: Field, other: Field) -> Ints:
     """Each record's value in the other field, as this field's code, or -2."""
-    other = data.fields[str(field.other)]
     as_ours: Ints = np.r_[pc.index_in(other.values, field.values).fill_null(-2).to_numpy(), -2]
     return as_ours[other.codes[0]]
 
